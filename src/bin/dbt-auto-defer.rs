@@ -1,0 +1,3 @@
+//! The `dbt-auto-defer` binary.
+
+fn main() {}

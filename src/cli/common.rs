@@ -1,0 +1,95 @@
+//! The options that every command takes, and what they open.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use super::Error;
+use crate::config::{self, Project};
+use crate::engine::{Engine, Request};
+use crate::model::{Vars, session};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub struct Common {
+    /// Work as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub dir: Option<PathBuf>,
+    /// The environment [default: the first that is not protected]
+    #[arg(short, long, value_name = "NAME", global = true)]
+    pub env: Option<String>,
+    /// Set a variable, over the config's
+    #[arg(long = "var", value_name = "K=V", global = true, value_parser = parse_var)]
+    pub vars: Vec<(String, String)>,
+    /// Add _S to the name of every dataset that Dataform builds
+    #[arg(long, value_name = "S", global = true)]
+    pub schema_suffix: Option<String>,
+    /// The instant that the run is for: a date, a date and time, or `now`
+    #[arg(long, value_name = "TIME", global = true)]
+    pub session: Option<String>,
+    /// How many nodes may run at once [default: the number of cores, at least 4]
+    #[arg(short, long, value_name = "N", global = true)]
+    pub jobs: Option<std::num::NonZeroUsize>,
+    /// Print plain lines, even on a terminal
+    #[arg(long, global = true)]
+    pub no_tui: bool,
+    /// Print JSON (implies --no-tui)
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Write to a protected environment without asking
+    #[arg(long, global = true)]
+    pub yes: bool,
+}
+
+fn parse_var(text: &str) -> Result<(String, String), String> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err("write it as NAME=VALUE".to_owned()),
+    }
+}
+
+impl Common {
+    /// The folder to work in: `-C`, else the current one.
+    pub fn dir(&self) -> PathBuf {
+        self.dir.clone().unwrap_or_else(|| ".".into())
+    }
+
+    pub fn vars(&self) -> Vars {
+        self.vars.iter().cloned().collect()
+    }
+
+    pub fn project(&self) -> Result<Project, Error> {
+        Ok(config::load(&self.dir(), &self.vars())?)
+    }
+
+    pub fn engine(&self) -> Result<Engine, Error> {
+        Ok(Engine::new(self.project()?, self.env.as_deref())?)
+    }
+
+    /// A request for everything, with these options.
+    pub fn request(&self, project: &Project) -> Result<Request, Error> {
+        let session_time = self.session.as_deref().map(|text| session::parse(text, &project.timezone));
+        Ok(Request {
+            session_time: session_time.transpose().map_err(|error| Error::usage(format!("--session: {error}")))?,
+            vars: self.vars(),
+            schema_suffix: self.schema_suffix.clone(),
+            jobs: self.jobs.map(usize::from),
+            ..Request::default()
+        })
+    }
+
+    pub fn wants_tui(&self) -> bool {
+        !self.no_tui && !self.json && std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+    }
+
+    /// Headless, a write to a protected environment needs `--yes`.
+    pub fn allow_write(&self, engine: &Engine) -> Result<(), Error> {
+        let environment = &engine.services.environment;
+        if environment.protected && !self.yes {
+            return Err(Error::usage(format!(
+                "environment {} is protected; add --yes to write to it",
+                environment.name
+            )));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! The command line: one file for each command.
+
+mod backfill;
+mod check;
+mod common;
+mod compile;
+mod completions;
+pub mod dbt;
+mod doctor;
+mod error;
+mod export;
+mod import;
+mod init;
+mod listen;
+mod logs;
+mod man;
+mod query;
+mod schema;
+mod wait;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+pub use common::Common;
+pub use error::{Error, Exit, Outcome};
+
+/// Run, watch and steer BigQuery, Dataform and dbt pipelines. With no command, opens the TUI.
+#[derive(Parser)]
+#[command(name = "dagdeck", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Compile(compile::Args),
+    Query(query::Args),
+    Wait(wait::Args),
+    Logs(logs::Args),
+    Listen(listen::Args),
+    Backfill(backfill::Args),
+    Dbt(dbt::Args),
+    FetchFiles(dbt::FetchArgs),
+    Import(import::Args),
+    Export(export::Args),
+    Init(init::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
+    Man(man::Args),
+    Schema(schema::Args),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    let exit = dispatch(command, &common).unwrap_or_else(|error| {
+        if !error.message.is_empty() {
+            let _ = writeln!(std::io::stderr(), "error: {}", error.message);
+        }
+        error.exit
+    });
+    ExitCode::from(exit.0)
+}
+
+fn dispatch(command: Option<Command>, common: &Common) -> Outcome {
+    let Some(command) = command else { todo!() };
+    match command {
+        Command::Check(args) => block_on(check::run(args, common)),
+        Command::Compile(args) => compile::run(args, common),
+        Command::Query(args) => block_on(query::run(args, common)),
+        Command::Wait(args) => block_on(wait::run(args, common)),
+        Command::Logs(args) => block_on(logs::run(args, common)),
+        Command::Listen(args) => block_on(listen::run(args, common)),
+        Command::Backfill(args) => block_on(backfill::run(args, common)),
+        Command::Dbt(args) => dbt::run(args, common),
+        Command::FetchFiles(args) => dbt::fetch(args, common),
+        Command::Import(args) => import::run(args, common),
+        Command::Export(args) => export::run(args, common),
+        Command::Init(args) => init::run(args, common),
+        Command::Doctor(args) => block_on(doctor::run(args, common)),
+        Command::Completions(args) => completions::run(args, common),
+        Command::Man(args) => man::run(args, common),
+        Command::Schema(args) => schema::run(args, common),
+    }
+}
+
+/// Only the commands that need a runtime pay for starting one.
+fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_background();
+    outcome
+}

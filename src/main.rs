@@ -1,0 +1,5 @@
+//! The `dagdeck` binary.
+
+fn main() -> std::process::ExitCode {
+    dagdeck::cli::main()
+}

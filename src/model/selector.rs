@@ -1,0 +1,1 @@
+//! Selectors: from what a person types to nodes of the graph.

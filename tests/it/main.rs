@@ -1,0 +1,18 @@
+//! All tests, in one binary because each test binary links DuckDB.
+//!
+//! Tests that need other tools or emulators are `#[ignore]`d and live in modules named `interop`; `.ci/run` runs them.
+
+mod sandbox;
+
+mod bigquery;
+mod config;
+mod dataform_compile;
+mod dataform_run;
+mod dbt;
+mod embedded;
+mod engine;
+mod listener;
+mod migrate;
+mod process;
+mod scheduler;
+mod tui;
