@@ -1,0 +1,1 @@
+//! Building compiled actions in a warehouse.
