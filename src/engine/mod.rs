@@ -4,11 +4,13 @@ pub mod session;
 
 use std::sync::Arc;
 
-use jiff::{Timestamp, Zoned};
+use jiff::Zoned;
+
+pub use crate::journal::RunSummary;
 
 use crate::config::Project;
 use crate::journal::logs::Tap;
-use crate::model::{Cause, Changed, Command, NodeId, Phase, Record, RunId, RunOptions, RunState, Vars};
+use crate::model::{Cause, Changed, Command, NodeId, Record, RunId, RunOptions, RunState, Vars};
 use crate::steps::Services;
 
 /// A run as it is asked for.
@@ -49,17 +51,6 @@ pub enum EngineError {
     Refused(String),
     #[error("{0}")]
     Broken(String),
-}
-
-/// One line of history. (Moves to `journal::RunSummary`, re-exported here.)
-#[derive(Clone, Debug)]
-pub struct RunSummary {
-    pub id: RunId,
-    pub options: RunOptions,
-    pub phase: Phase,
-    pub started: Timestamp,
-    pub ended: Option<Timestamp>,
-    pub bytes_billed: Option<u64>,
 }
 
 /// One project in one environment. Cheap to clone; making it opens nothing.

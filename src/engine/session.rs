@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use jiff::{Timestamp, Zoned};
+use jiff::Zoned;
 use tokio::sync::mpsc;
 
 use super::{Engine, Plan, Request, RunSummary};
 use crate::config::Project;
+pub use crate::journal::LastSeen;
 use crate::journal::StateDir;
-use crate::model::{Command, Evidence, ManifestState, Marks, NodeId, NodeSpec, Origin, Record, RunId, State};
+use crate::model::{Command, Evidence, ManifestState, Marks, NodeId, NodeSpec, Origin, Record, RunId};
 
 #[derive(Clone, Debug)]
 pub enum Intent {
@@ -81,16 +82,6 @@ pub enum Owner {
     /// Quitting stops it.
     ThisSession,
     Other,
-}
-
-/// (Moves to `journal::LastSeen`, re-exported here.)
-#[derive(Clone, Debug)]
-pub struct LastSeen {
-    pub node: NodeId,
-    pub run: RunId,
-    pub state: State,
-    pub attempt: u32,
-    pub time: Timestamp,
 }
 
 #[derive(Clone)]

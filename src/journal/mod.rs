@@ -1,9 +1,23 @@
 //! What dagdeck keeps on disk: the journal of runs and their log files.
 
-mod inbox;
+mod claims;
+mod database;
+mod history;
+pub mod inbox;
 pub mod logs;
+mod mailbox;
+mod outbox;
+mod ownership;
+mod prune;
 mod secrets;
 mod state_dir;
+mod writer;
 
+pub use claims::Holder;
+pub use database::{Journal, JournalError, Result};
+pub use history::{LastSeen, RunSummary};
+pub use outbox::Unsent;
+pub use ownership::Lease;
 pub use secrets::Secrets;
 pub use state_dir::StateDir;
+pub use writer::Writer;

@@ -56,7 +56,16 @@ pub struct NodeEvent {
     /// When the state ends by itself: an attempt's or a wait's deadline, the end of a backoff or of a hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
-    /// The attempt was cut off by a crash, so the next one takes over its deadline and its jobs.
+    /// The attempt was cut off by the end of its process, so the next one takes over its deadline and its jobs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub interrupted: bool,
+    /// The node waits for its next attempt, which starts at `until`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub backoff: bool,
+}
+
+impl NodeEvent {
+    pub fn new(node: NodeId, state: State, attempt: u32) -> Self {
+        Self { node, state, attempt, reason: None, until: None, interrupted: false, backoff: false }
+    }
 }

@@ -3,9 +3,10 @@
 use jiff::Zoned;
 use serde::{Deserialize, Serialize};
 
-use super::Vars;
+use super::{NodeId, Vars};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RunOptions {
     pub environment: String,
     pub session_time: Zoned,
@@ -16,6 +17,8 @@ pub struct RunOptions {
     /// Whether a missing, unselected upstream is read from `defer_to`. False where there is none.
     pub defer: bool,
     pub favor_state: bool,
+    /// From `--defer-node`: deferred in this run alone.
+    pub deferred: Vec<NodeId>,
     pub full_refresh: bool,
     pub fail_fast: bool,
     pub announce: bool,

@@ -18,6 +18,7 @@ pub struct Status {
     pub reason: Option<String>,
     pub until: Option<Timestamp>,
     pub interrupted: bool,
+    pub backoff: bool,
     /// When the latest attempt began and ended.
     pub started: Option<Timestamp>,
     pub ended: Option<Timestamp>,
@@ -121,6 +122,7 @@ impl RunState {
         status.reason.clone_from(&change.reason);
         status.until = change.until;
         status.interrupted = change.interrupted;
+        status.backoff = change.backoff;
         status.ended = change.state.has_ended().then_some(time);
     }
 
