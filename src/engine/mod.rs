@@ -4,7 +4,7 @@ pub mod session;
 
 use std::sync::Arc;
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 
 pub use crate::journal::RunSummary;
 
@@ -21,7 +21,7 @@ pub struct Request {
     pub defer_nodes: Vec<String>,
     pub changed: Option<Changed>,
     /// `None` means the latest slot of the selection's schedule.
-    pub session_time: Option<Zoned>,
+    pub session_time: Option<ZonedDateTime>,
     pub vars: Vars,
     pub schema_suffix: Option<String>,
     /// `None` means on where there is a `defer_to`.

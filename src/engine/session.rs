@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use tokio::sync::mpsc;
 
 use super::{Engine, Plan, Request, RunSummary};
@@ -39,7 +39,7 @@ pub enum Update {
         project: Arc<Project>,
         environment: String,
         state: StateDir,
-        next_session_time: Zoned,
+        next_session_time: ZonedDateTime,
     },
     /// A step's actions as the files have them now (with `code`), or its compile error.
     Preview {

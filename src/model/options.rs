@@ -1,6 +1,6 @@
 //! What is fixed when a run starts, and kept by its retries.
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 use serde::{Deserialize, Serialize};
 
 use super::{NodeId, Vars};
@@ -9,7 +9,7 @@ use super::{NodeId, Vars};
 #[serde(default)]
 pub struct RunOptions {
     pub environment: String,
-    pub session_time: Zoned,
+    pub session_time: ZonedDateTime,
     /// Only those from `--var`; the config's own are read afresh by each retry.
     pub vars: Vars,
     /// From `--schema-suffix`; it overrides the environment's.

@@ -1,6 +1,6 @@
 //! An area's cron schedule and the session times of its slots.
 
-use jiff::Zoned;
+use jiff::ZonedDateTime;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SessionRounding {
@@ -23,17 +23,17 @@ impl Schedule {
     }
 
     /// The latest slot at or before `time`.
-    pub fn latest(&self, _time: &Zoned) -> Option<Zoned> {
+    pub fn latest(&self, _time: &ZonedDateTime) -> Option<ZonedDateTime> {
         todo!()
     }
 
     /// The first slot after `time`.
-    pub fn next(&self, _time: &Zoned) -> Option<Zoned> {
+    pub fn next(&self, _time: &ZonedDateTime) -> Option<ZonedDateTime> {
         todo!()
     }
 
     /// The session time of a slot.
-    pub fn session_of(&self, _slot: &Zoned) -> Zoned {
+    pub fn session_of(&self, _slot: &ZonedDateTime) -> ZonedDateTime {
         todo!()
     }
 }

@@ -39,7 +39,7 @@ pub trait Watcher: Send + Sync {
     /// The jobs of an attempt that a crash cut off. A request with the same digest attaches instead of sending.
     fn interrupted_jobs(&self) -> Vec<Job>;
     /// Returns once the job is in the journal. On an error the job must not be sent.
-    async fn job(&self, job: Job) -> Result<(), String>;
+    async fn job(&self, job: Job) -> std::result::Result<(), String>;
     /// The request is held up for this reason, or (`None`) goes on again.
     fn waiting(&self, reason: Option<String>);
 }
