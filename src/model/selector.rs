@@ -86,7 +86,8 @@ pub fn find(graph: &Graph, name: &str) -> Result<Ix, SelectorError> {
     }
 }
 
-fn no_match(selector: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> SelectorError {
+/// The error for a name that is not known, with the nearest one that is.
+pub fn no_match(selector: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> SelectorError {
     let wanted = selector.to_lowercase();
     let close = known.into_iter().filter(|name| name.as_ref().len().abs_diff(wanted.len()) <= 3);
     let scored = close.map(|name| (strsim::damerau_levenshtein(&wanted, &name.as_ref().to_lowercase()), name));
