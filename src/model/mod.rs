@@ -15,6 +15,7 @@ pub mod selector;
 pub mod session;
 mod state;
 mod table;
+mod text_table;
 mod variables;
 
 pub use command::{Command, Hold, Marks};
