@@ -1,9 +1,15 @@
 //! Where areas announce: one trait, with an embedded and a Pub/Sub implementation.
 
+mod embedded;
+mod rules;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
+
+pub use rules::{check_message, check_topic};
 
 use crate::config::Environment;
 use crate::model::Message;
@@ -16,9 +22,41 @@ pub struct BusError(String);
 pub trait Bus: Send + Sync {
     /// Returns once the bus has the message, or with an error within a bounded time.
     async fn publish(&self, message: &Message) -> Result<(), BusError>;
+    /// A receiver for the environment's topic, with no subscriptions yet.
+    async fn receiver(&self) -> Result<Box<dyn Receiver>, BusError>;
+}
+
+/// Takes messages from the subscriptions of some areas. Delivery is at least once, in any order.
+#[async_trait]
+pub trait Receiver: Send {
+    /// Goes on from where the area's subscription was last acknowledged.
+    async fn subscribe(&mut self, area: &str) -> Result<(), BusError>;
+    /// Waits for news. Safe to cancel. An error is one that waiting will not mend.
+    async fn next(&mut self) -> Result<News, BusError>;
+    /// Nothing that `next` has given so far needs to come again.
+    async fn acknowledge(&mut self) -> Result<(), BusError>;
+    /// Returns once the bus has the acknowledgements.
+    async fn close(self: Box<Self>);
+}
+
+#[derive(Debug)]
+pub enum News {
+    Deliveries(Vec<Delivery>),
+    /// A passing fault, or its end. The receiver keeps trying.
+    Notice(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    /// The areas whose subscriptions it came on.
+    pub areas: Vec<String>,
+    /// The bus's own id for the message.
+    pub id: String,
+    pub published: Timestamp,
+    pub message: Message,
 }
 
 /// Opens nothing yet. `dir` holds the files of embedded buses.
-pub fn open(_environment: &Environment, _dir: &Path) -> Arc<dyn Bus> {
-    todo!()
+pub fn open(environment: &Environment, dir: &Path) -> Arc<dyn Bus> {
+    Arc::new(embedded::Embedded::new(environment, dir))
 }

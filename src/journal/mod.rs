@@ -2,6 +2,7 @@
 
 mod claims;
 mod database;
+mod file_name;
 mod history;
 pub mod inbox;
 pub mod logs;
@@ -10,11 +11,13 @@ mod outbox;
 mod ownership;
 mod prune;
 mod secrets;
+pub(crate) mod sqlite;
 mod state_dir;
 mod writer;
 
 pub use claims::Holder;
 pub use database::{Journal, JournalError, Result};
+pub use file_name::file_name;
 pub use history::{LastSeen, RunSummary};
 pub use outbox::Unsent;
 pub use ownership::Lease;

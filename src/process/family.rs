@@ -1,0 +1,100 @@
+//! Finding and stopping all that descends from a process, whichever group it has moved to.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::{Pid, getpgid, getsid};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use tokio_util::sync::CancellationToken;
+
+use super::TOKEN_VARIABLE;
+
+/// The time between the request to stop and SIGKILL.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// A process that outlasts SIGKILL this long is stuck in the kernel or belongs to another user.
+const KILL_LIMIT: Duration = Duration::from_secs(5);
+
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+/// The processes of some sessions. A session joins when one of its processes carries a token, so a child that has
+/// cleared its environment is found through its relatives.
+#[derive(Default)]
+pub struct Family {
+    sessions: HashSet<Pid>,
+    /// As `NAME=token`.
+    marks: HashSet<OsString>,
+}
+
+impl Family {
+    pub fn of_session(leader: Pid) -> Self {
+        Self { sessions: HashSet::from([leader]), marks: HashSet::new() }
+    }
+
+    pub fn add_tokens<'a>(&mut self, tokens: impl IntoIterator<Item = &'a String>) {
+        self.marks.extend(tokens.into_iter().map(|token| format!("{TOKEN_VARIABLE}={token}").into()));
+    }
+
+    /// Zombies are left out: in a container with no init, nothing ever reaps them.
+    fn living(&mut self) -> Vec<Pid> {
+        let environ = if self.marks.is_empty() { UpdateKind::Never } else { UpdateKind::Always };
+        let Ok(mut system) = System::new() else {
+            // With no process table, what is known is the groups that lead the sessions.
+            return self.sessions.iter().copied().filter(|&leader| killpg(leader, None).is_ok()).collect();
+        };
+        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(environ);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let own_session = getsid(None).ok();
+        let mut candidates = Vec::new();
+        for (id, process) in system.processes() {
+            let id = Pid::from_raw(id.as_u32().cast_signed());
+            let Ok(session) = getsid(Some(id)) else { continue };
+            let dead = matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead);
+            if dead || Some(session) == own_session || session.as_raw() <= 1 {
+                continue;
+            }
+            if process.environ().iter().any(|entry| self.marks.contains(entry)) {
+                self.sessions.insert(session);
+            }
+            candidates.push((id, session));
+        }
+        candidates.into_iter().filter(|(_, session)| self.sessions.contains(session)).map(|(id, _)| id).collect()
+    }
+
+    /// Sends the signals once to each group, and gives the number of processes.
+    fn signal(&mut self, signals: &[Signal]) -> usize {
+        let living = self.living();
+        let groups: HashSet<Pid> = living.iter().filter_map(|&id| getpgid(Some(id)).ok()).collect();
+        for group in groups.into_iter().filter(|group| group.as_raw() > 1) {
+            signals.iter().for_each(|&signal| _ = killpg(group, signal));
+        }
+        living.len()
+    }
+
+    /// Blocks until all have ended, the deadline has passed or `enough` is set.
+    pub fn wait(&mut self, deadline: Instant, enough: &CancellationToken) {
+        poll(deadline, || enough.is_cancelled() || self.living().is_empty());
+    }
+
+    /// Asks with `signal`, and kills after the grace or once `forced` is set. Blocks, and gives how many there were.
+    pub fn stop(&mut self, signal: Signal, forced: &CancellationToken) -> usize {
+        // A suspended process acts on a signal only when it continues.
+        let count = self.signal(&[signal, Signal::SIGCONT]);
+        if count > 0 {
+            self.wait(Instant::now() + GRACE, forced);
+        }
+        // Also when none were seen: a listing can miss a process that forks and exits while it is taken.
+        poll(Instant::now() + KILL_LIMIT, || self.signal(&[Signal::SIGKILL]) == 0);
+        count
+    }
+}
+
+fn poll(deadline: Instant, mut done: impl FnMut() -> bool) {
+    let mut pause = Duration::from_millis(2);
+    while Instant::now() < deadline && !done() {
+        std::thread::sleep(pause);
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}
