@@ -1,13 +1,20 @@
 //! The validated project. Paths are absolute; strings that take `${name}` are still templates.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 
-use crate::model::{NodeId, NodeSpec, Policy, RunId, RunOptions, Schedule, Variables, Vars};
+use crate::model::{
+    NodeId, NodeKind, NodeSpec, Policy, RunId, RunOptions, Schedule, Variables, Vars, attribute, session, suggest,
+};
 use crate::naming;
+
+pub const DEFAULT_TOPIC: &str = "dataform-deployments";
+
+/// The id of an area's `on_failure` step.
+pub const HANDLER: &str = "on_failure";
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -39,6 +46,8 @@ pub struct Environment {
     pub dbt_target: Option<String>,
     pub protected: bool,
     pub branch: Option<String>,
+    /// The config's faults that hold only here: steps that name a variable which only other environments set.
+    pub unusable: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -103,6 +112,8 @@ pub struct Area {
     pub after: Vec<String>,
     pub external: bool,
     pub schedule: Option<Schedule>,
+    /// The area whose schedule gives this one its session variables: itself, else the nearest upstream with one.
+    pub schedule_from: Option<String>,
     /// Attributes that override the announcement's; `None` announces nothing.
     pub announce: Option<Vars>,
     pub steps: IndexMap<String, Step>,
@@ -176,47 +187,157 @@ pub struct Wait {
 }
 
 impl Project {
-    /// The named environment, else the first that is not protected.
-    pub fn environment(&self, _name: Option<&str>) -> Result<&Environment, String> {
-        todo!()
+    /// A project with every default and no areas.
+    pub fn empty(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            file: None,
+            name: root.file_name().map_or_else(|| "dagdeck".to_owned(), |name| name.to_string_lossy().into_owned()),
+            timezone: TimeZone::UTC,
+            vars: Vars::new(),
+            environments: super::environments::local(),
+            dataform: DataformConfig { dir: root.to_owned(), compiler: Compiler::Native },
+            dbt: DbtConfig { dir: root.to_owned(), manifest: None },
+            naming: naming::Rules::default(),
+            areas: IndexMap::new(),
+            secrets: Vec::new(),
+            history: Retention { keep_runs: 200, keep_days: 30 },
+        }
+    }
+
+    /// The named environment, else the first that is not protected, if steps can run there.
+    pub fn environment(&self, name: Option<&str>) -> Result<&Environment, String> {
+        let all = || self.environments.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        let environment = match name {
+            Some(name) => self.environments.get(name).ok_or_else(|| {
+                format!(
+                    "unknown environment `{name}` (there are: {}){}",
+                    all(),
+                    suggest::hint(name, self.environments.keys())
+                )
+            })?,
+            None => (self.environments.values().find(|environment| !environment.protected))
+                .ok_or_else(|| format!("every environment is protected, so name one with --env: {}", all()))?,
+        };
+        environment.unusable.clone().map_or(Ok(environment), Err)
     }
 
     /// The step, `on_failure` included, that is or holds this node.
-    pub fn step(&self, _node: &NodeId) -> Option<&Step> {
-        todo!()
+    pub fn step(&self, node: &NodeId) -> Option<&Step> {
+        let area = self.areas.get(node.area())?;
+        match node.step()? {
+            HANDLER => area.on_failure.as_ref(),
+            name => area.steps.get(name),
+        }
+    }
+
+    /// Every step, `on_failure` included.
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.areas.values().flat_map(|area| area.steps.values().chain(&area.on_failure))
     }
 
     /// The area's own schedule, else the nearest upstream area's.
-    pub fn schedule_of(&self, _area: &str) -> Option<&Schedule> {
-        todo!()
+    pub fn schedule_of(&self, area: &str) -> Option<&Schedule> {
+        self.areas.get(self.areas.get(area)?.schedule_from.as_ref()?)?.schedule.as_ref()
     }
 
     /// The areas and steps, each area just before its steps, with `source` and `code` set.
     pub fn outline(&self) -> Vec<NodeSpec> {
-        todo!()
+        let relative = |path: &Path| path.strip_prefix(&self.root).unwrap_or(path).to_owned();
+        let config = self.file.as_deref().map(relative);
+        let mut specs = Vec::new();
+        for area in self.areas.values() {
+            let kind = if area.external { NodeKind::External } else { NodeKind::Area };
+            specs.push(NodeSpec {
+                needs: area.after.iter().map(|name| NodeId::new(name)).collect(),
+                source: config.clone(),
+                ..NodeSpec::new(NodeId::new(&area.name), kind)
+            });
+            specs.extend(area.steps.values().chain(&area.on_failure).map(|step| NodeSpec {
+                needs: step.needs.clone(),
+                policy: step.policy.clone(),
+                handler: step.id.name() == HANDLER,
+                source: match &step.kind {
+                    StepKind::Sql(SqlSource::File(path)) => Some(relative(path)),
+                    _ => config.clone(),
+                },
+                code: Some(step.kind.code().into()),
+                ..NodeSpec::new(step.id.clone(), step.kind.node_kind())
+            }));
+        }
+        specs
     }
 
     /// The project's `vars` under the environment's under those of `--var`.
-    pub fn user_vars(&self, _options: &RunOptions) -> Vars {
-        todo!()
+    pub fn user_vars(&self, options: &RunOptions) -> Vars {
+        let environment = self.environments.get(&options.environment).into_iter().flat_map(|found| &found.vars);
+        let layers = self.vars.iter().chain(environment).chain(&options.vars);
+        layers.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     /// `user_vars` with `environment`, `run_id` and the session variables, as the area sees them.
-    pub fn variables(&self, _options: &RunOptions, _run: Option<RunId>, _area: Option<&str>) -> Variables {
-        todo!()
+    pub fn variables(&self, options: &RunOptions, run: Option<RunId>, area: Option<&str>) -> Variables {
+        let session_time = options.session_time.with_time_zone(self.timezone.clone());
+        let mut vars = session::variables(&session_time, area.and_then(|area| self.schedule_of(area)));
+        vars.insert("environment".to_owned(), options.environment.clone());
+        vars.insert("run_id".to_owned(), run.map_or(0, |run| run.0).to_string());
+        vars.extend(self.user_vars(options));
+        Variables(vars)
     }
 }
 
 impl Environment {
     /// The topic of its announcements.
     pub fn topic(&self) -> &str {
-        self.pubsub.as_ref().map_or("dataform-deployments", |pubsub| &pubsub.topic)
+        self.pubsub.as_ref().map_or(DEFAULT_TOPIC, |pubsub| &pubsub.topic)
     }
 }
 
 impl Area {
     /// The `subjectArea` attribute that the area announces, and that listeners know it by.
     pub fn subject(&self) -> String {
-        todo!()
+        let chosen = self.announce.as_ref().and_then(|attributes| attributes.get(attribute::SUBJECT_AREA));
+        chosen.cloned().unwrap_or_else(|| self.name.to_uppercase())
+    }
+}
+
+impl StepKind {
+    pub fn node_kind(&self) -> NodeKind {
+        match self {
+            Self::Run(_) => NodeKind::Run,
+            Self::Sql(_) => NodeKind::Sql,
+            Self::Publish(_) => NodeKind::Publish,
+            Self::Dataform(_) => NodeKind::Dataform,
+            Self::Dbt(_) => NodeKind::Dbt,
+            Self::Wait(_) => NodeKind::Wait,
+            Self::CheckNaming => NodeKind::Check,
+        }
+    }
+
+    /// What the step does, for display.
+    fn code(&self) -> String {
+        match self {
+            Self::Run(CommandLine::Shell(text)) | Self::Sql(SqlSource::Text(text)) => text.clone(),
+            Self::Run(CommandLine::Arguments(arguments)) => shell_words::join(arguments),
+            Self::Sql(SqlSource::File(path)) => super::yaml::read(path).unwrap_or_default(),
+            Self::Publish(Publish { topic, message, attributes }) => {
+                let topic = topic.iter().map(|topic| format!(" to {topic}"));
+                let attributes = attributes.iter().map(|(name, value)| format!(" {name}={value}"));
+                format!("publish {message}{}", topic.chain(attributes).collect::<String>())
+            }
+            Self::Dataform(step) => {
+                let mut words = vec!["dataform", if step.test { "test" } else { "run" }];
+                words.extend(step.tags.iter().flat_map(|tag| ["--tags", tag]));
+                words.extend(step.actions.iter().flat_map(|action| ["--actions", action]));
+                words.extend(step.include_deps.then_some("--include-deps"));
+                words.extend(step.include_dependents.then_some("--include-dependents"));
+                words.extend(step.full_refresh.then_some("--full-refresh"));
+                words.join(" ")
+            }
+            Self::Dbt(arguments) => format!("dbt {}", shell_words::join(arguments)),
+            Self::Wait(Wait { target, updated_after: Some(span), .. }) => format!("{target} updated after {span}"),
+            Self::Wait(wait) => wait.target.clone(),
+            Self::CheckNaming => "check naming".to_owned(),
+        }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 pub type Vars = BTreeMap<String, String>;
 
 /// Every name that a step can use.
@@ -12,19 +14,92 @@ pub struct Variables(pub Vars);
 #[error("{0}")]
 pub struct TemplateError(pub String);
 
+/// One `${name}` in a template.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Placeholder<'a> {
+    /// The bytes from `$` to `}`, or to the end of the template if it is never closed.
+    pub range: std::ops::Range<usize>,
+    /// `None` if it is never closed.
+    pub name: Option<&'a str>,
+}
+
+impl Placeholder<'_> {
+    pub const UNCLOSED: &'static str = "`${` has no closing `}`";
+}
+
+pub fn placeholders(template: &str) -> impl Iterator<Item = Placeholder<'_>> {
+    let mut done = 0;
+    std::iter::from_fn(move || {
+        let start = done + template[done..].find("${")?;
+        let name = template[start + 2..].split_once('}').map(|(name, _)| name);
+        done = name.map_or(template.len(), |name| start + name.len() + 3);
+        Some(Placeholder { range: start..done, name: name.map(str::trim) })
+    })
+}
+
 impl Variables {
     /// Replaces each `${name}` by its value, which is not read again.
-    pub fn fill(&self, _template: &str) -> Result<String, TemplateError> {
-        todo!()
+    pub fn fill(&self, template: &str) -> Result<String, TemplateError> {
+        self.fill_checked(template, |_, _| Ok(()))
     }
 
     /// As `fill`, but a value may hold only letters, digits, `_` and `-`.
-    pub fn fill_identifiers(&self, _template: &str) -> Result<String, TemplateError> {
-        todo!()
+    pub fn fill_identifiers(&self, template: &str) -> Result<String, TemplateError> {
+        self.fill_checked(template, |name, value| {
+            let refuse = |why: &str| {
+                Err(TemplateError(format!(
+                    "`${{{name}}}` in SQL is for identifiers, and its value {why}; write @{name} to pass it as a value"
+                )))
+            };
+            match value.chars().find(|&c| !c.is_alphanumeric() && c != '_' && c != '-') {
+                Some(c) => refuse(&format!("holds {c:?}, where only letters, digits, `_` and `-` may stand")),
+                None if value.contains("--") => refuse("holds `--`, which would start a comment"),
+                None => Ok(()),
+            }
+        })
     }
 
-    /// Adds a step's outputs under their dotted paths.
-    pub fn add_outputs(&mut self, _outputs: &serde_json::Map<String, serde_json::Value>) {
-        todo!()
+    fn fill_checked(
+        &self,
+        template: &str,
+        check: impl Fn(&str, &str) -> Result<(), TemplateError>,
+    ) -> Result<String, TemplateError> {
+        let mut filled = String::with_capacity(template.len());
+        let mut done = 0;
+        for Placeholder { range, name } in placeholders(template) {
+            let name = name.ok_or_else(|| TemplateError(Placeholder::UNCLOSED.to_owned()))?;
+            let value = self.0.get(name).ok_or_else(|| {
+                let hint = super::suggest::hint(name, self.0.keys());
+                TemplateError(format!("unknown variable `{name}`{hint}"))
+            })?;
+            check(name, value)?;
+            filled.push_str(&template[done..range.start]);
+            filled.push_str(value);
+            done = range.end;
+        }
+        filled.push_str(&template[done..]);
+        Ok(filled)
+    }
+
+    /// Adds a step's outputs under their dotted paths. An object or a list is also there whole, as JSON.
+    pub fn add_outputs(&mut self, outputs: &serde_json::Map<String, Value>) {
+        for (name, value) in outputs {
+            // A later wait replaces an earlier one's fields, also those that it lacks itself.
+            let prefix = format!("{name}.");
+            self.0.retain(|known, _| !known.starts_with(&prefix));
+            self.add_output(name.clone(), value);
+        }
+    }
+
+    fn add_output(&mut self, path: String, value: &Value) {
+        for (name, field) in value.as_object().into_iter().flatten() {
+            self.add_output(format!("{path}.{name}"), field);
+        }
+        let text = match value {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        self.0.insert(path, text);
     }
 }
