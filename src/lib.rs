@@ -6,6 +6,7 @@ pub mod model;
 
 pub mod config;
 pub mod git;
+pub mod google;
 pub mod naming;
 pub mod private;
 pub mod process;

@@ -30,5 +30,5 @@ pub use options::{Cause, Changed, RunOptions};
 pub use run::{RunState, Status};
 pub use schedule::{Schedule, SessionRounding};
 pub use state::{Phase, State};
-pub use table::TableName;
+pub use table::{TableName, WaitTarget};
 pub use variables::{Placeholder, TemplateError, Variables, Vars, placeholders};

@@ -3,17 +3,22 @@
 pub mod bigquery;
 mod defer;
 pub mod embedded;
+mod guard;
 mod rows;
+mod script;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
 pub use defer::{Loan, Warehouses};
+pub use guard::Guard;
 pub use rows::{Column, Rows};
+pub use script::{Script, Target};
 
 use crate::model::{Job, TableName, Vars};
 
@@ -31,6 +36,33 @@ pub struct Request {
     pub deadline: Option<Timestamp>,
     pub cancel: CancellationToken,
     pub watcher: Option<Arc<dyn Watcher>>,
+}
+
+impl Request {
+    /// The parameters that the text names. One that only a comment or a string names does no harm.
+    pub fn used_parameters(&self) -> impl Iterator<Item = (&String, &String)> {
+        let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+        let names =
+            self.sql.split('@').skip(1).filter_map(|after| after.trim_start_matches('`').split(ends_name).next());
+        let names: HashSet<&str> = names.collect();
+        let folded: HashSet<String> = names.iter().map(|name| name.to_ascii_lowercase()).collect();
+        // BigQuery ignores case and refuses two names that differ only in it, so the exact spelling wins.
+        let mut used = BTreeMap::new();
+        for (name, value) in &self.parameters {
+            let key = name.to_ascii_lowercase();
+            if names.contains(name.as_str()) || (folded.contains(&key) && !used.contains_key(&key)) {
+                used.insert(key, (name, value));
+            }
+        }
+        used.into_values()
+    }
+
+    /// The same for two requests that do the same thing; see `Job::digest`.
+    pub fn digest(&self) -> String {
+        let parameters: Vec<_> = self.used_parameters().collect();
+        let digest = Sha256::digest(serde_json::to_vec(&(&self.sql, parameters)).unwrap_or_default());
+        digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    }
 }
 
 /// Hears what a request is doing.
@@ -94,7 +126,7 @@ pub enum Fault {
     Denied,
     /// The same call may work later.
     Passing,
-    /// Part of a script took effect, so it must not be run again unasked.
+    /// Part of a script took effect, or the job's end is unknown, so it must not be run again unasked.
     PartlyCommitted,
     Cancelled,
 }
