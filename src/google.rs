@@ -72,6 +72,7 @@ impl Access {
     /// They have given a token by the time this returns.
     pub async fn open(emulator: Option<String>, file: Option<&Path>) -> Result<Self, AccessError> {
         // Fails only if a provider is installed already.
+        #[allow(deprecated, reason = "the provider that replaces ring needs a long C build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         if let Some(url) = &emulator {
             let source = format!("no credentials (emulator at {url})");
@@ -120,7 +121,7 @@ pub fn root_cause(error: &dyn std::error::Error) -> String {
 }
 
 /// The file that holds Application Default Credentials, if they are in one.
-fn default_file() -> Option<PathBuf> {
+pub fn default_file() -> Option<PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     variable("GOOGLE_APPLICATION_CREDENTIALS").or_else(|| {
         let gcloud = variable("CLOUDSDK_CONFIG").or_else(|| Some(variable("HOME")?.join(".config/gcloud")))?;
