@@ -1,16 +1,30 @@
 //! The async loop that owns the scheduler, carries out its effects and writes the journal.
 
+mod announce;
+mod claims;
+mod handle;
+mod masking;
+mod plan;
+mod resume;
+mod runner;
 pub mod session;
+mod start;
+mod work;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use jiff::ZonedDateTime;
 
 pub use crate::journal::RunSummary;
+pub use announce::announcement;
+pub use handle::RunHandle;
+pub use plan::{Plan, Preview};
 
 use crate::config::Project;
 use crate::journal::logs::Tap;
-use crate::model::{Cause, Changed, Command, NodeId, Record, RunId, RunOptions, RunState, Vars};
+use crate::journal::{Journal, JournalError};
+use crate::model::selector::SelectorError;
+use crate::model::{Cause, Changed, NodeId, Record, RunId, RunState, Vars};
 use crate::steps::Services;
 
 /// A run as it is asked for.
@@ -44,7 +58,7 @@ pub trait Observer: Send + Sync {
     fn tap(&self, run: RunId, node: &NodeId) -> Option<Tap>;
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum EngineError {
     /// Wrong usage or config; nothing ran.
     #[error("{0}")]
@@ -53,73 +67,55 @@ pub enum EngineError {
     Broken(String),
 }
 
+impl From<JournalError> for EngineError {
+    fn from(error: JournalError) -> Self {
+        Self::Broken(error.to_string())
+    }
+}
+
+impl From<SelectorError> for EngineError {
+    fn from(error: SelectorError) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
 /// One project in one environment. Cheap to clone; making it opens nothing.
 #[derive(Clone)]
 pub struct Engine {
     pub services: Arc<Services>,
-}
-
-/// What a request comes to.
-pub struct Plan {
-    pub options: RunOptions,
-    /// The selected nodes; each stands for all inside it.
-    pub selection: Vec<NodeId>,
-}
-
-/// A run that this process owns. Clones steer the same run.
-#[derive(Clone)]
-pub struct RunHandle {
-    pub id: RunId,
+    journal: Arc<Mutex<Option<Journal>>>,
 }
 
 impl Engine {
-    pub fn new(_project: Project, _environment: Option<&str>) -> Result<Self, EngineError> {
-        todo!()
+    pub fn new(project: Project, environment: Option<&str>) -> Result<Self, EngineError> {
+        let environment = project.environment(environment).map_err(EngineError::Refused)?.clone();
+        Ok(Self { services: Arc::new(Services::new(Arc::new(project), environment)), journal: Arc::default() })
     }
 
-    /// The options of a request, with the session time of the whole project where none is given.
-    pub fn options(&self, _request: &Request) -> RunOptions {
-        todo!()
+    pub fn project(&self) -> &Project {
+        &self.services.project
     }
 
-    pub async fn plan(&self, _request: &Request) -> Result<Plan, EngineError> {
-        todo!()
+    pub fn environment(&self) -> &str {
+        &self.services.environment.name
     }
 
-    /// Checks the environment's `branch`, journals the run and starts it. Asking about `protected` is the caller's job.
-    pub async fn start(&self, _plan: Plan, _observer: Option<Arc<dyn Observer>>) -> Result<RunHandle, EngineError> {
-        todo!()
+    /// The journal, created if need be, with the runs of dead processes marked as interrupted.
+    pub fn journal(&self) -> Result<Journal, EngineError> {
+        let mut opened = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*opened {
+            Some(journal) => Ok(journal.recover().map(|()| journal.clone())?),
+            None => Ok(opened.insert(Journal::open(&self.services.state)?).clone()),
+        }
     }
 
-    /// Reopens a run that no process owns, and gives it a command, usually `Command::Retry`.
-    pub async fn reopen(
-        &self,
-        _run: RunId,
-        _command: Command,
-        _observer: Option<Arc<dyn Observer>>,
-    ) -> Result<RunHandle, EngineError> {
-        todo!()
+    /// As `journal`, but where there is none yet, nothing is created.
+    pub fn existing_journal(&self) -> Result<Option<Journal>, EngineError> {
+        self.services.state.journal().exists().then(|| self.journal()).transpose()
     }
 
     /// The run that was started with this `Request::key`. One whose process died shows as `Phase::Interrupted`.
-    pub async fn run_with_key(&self, _key: &str) -> Result<Option<RunSummary>, EngineError> {
-        todo!()
-    }
-
-    /// Sends the environment's announcements that a crash or an outage left in the outbox.
-    pub async fn flush_outbox(&self) -> Result<(), EngineError> {
-        todo!()
-    }
-}
-
-impl RunHandle {
-    /// The error says why the command does not apply.
-    pub async fn send(&self, _command: Command) -> Result<(), String> {
-        todo!()
-    }
-
-    /// The run's final state, once all of its work has stopped.
-    pub async fn ended(&self) -> Result<Arc<RunState>, EngineError> {
-        todo!()
+    pub async fn run_with_key(&self, key: &str) -> Result<Option<RunSummary>, EngineError> {
+        Ok(self.journal()?.run_with_key(self.environment(), key)?)
     }
 }

@@ -24,6 +24,7 @@ pub mod attribute {
     pub const ENVIRONMENT: &str = "environment";
     /// Unique to one success of the area; a message that is sent again keeps it.
     pub const ID: &str = "announcementId";
-    /// The areas directly downstream that the announcing run builds itself, joined by commas. Absent when none.
+    /// The areas directly downstream that the announcing run builds itself, joined by commas. Absent when none,
+    /// and `*`, for all, when the list is too long for an attribute.
     pub const COVERS: &str = "covers";
 }

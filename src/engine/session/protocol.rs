@@ -1,14 +1,11 @@
-//! An interactive front end's link to the engine: it follows the latest run, whoever owns it, and steers it.
+//! What a front end says to a session, and what it hears back.
 
 use std::sync::Arc;
 
 use jiff::ZonedDateTime;
-use tokio::sync::mpsc;
 
-use super::{Engine, Plan, Request, RunSummary};
 use crate::config::Project;
-pub use crate::journal::LastSeen;
-use crate::journal::StateDir;
+use crate::journal::{LastSeen, RunSummary, StateDir};
 use crate::model::{Command, Evidence, ManifestState, Marks, NodeId, NodeSpec, Origin, Record, RunId};
 
 #[derive(Clone, Debug)]
@@ -82,27 +79,4 @@ pub enum Owner {
     /// Quitting stops it.
     ThisSession,
     Other,
-}
-
-#[derive(Clone)]
-pub struct Session {
-    intents: mpsc::UnboundedSender<Intent>,
-}
-
-impl Session {
-    /// `defaults` shapes the runs that triggers start. `first` starts at once (in a protected environment, after a
-    /// confirmation). With `confirmed` (`--yes`), nothing is asked.
-    pub fn open(
-        _engine: Engine,
-        _defaults: Request,
-        _first: Option<Plan>,
-        _confirmed: bool,
-    ) -> (Self, mpsc::UnboundedReceiver<Update>) {
-        todo!()
-    }
-
-    pub fn send(&self, intent: Intent) {
-        // The session only goes away after `Update::Closed`.
-        let _ = self.intents.send(intent);
-    }
 }

@@ -1,0 +1,107 @@
+//! Finding the run that `retry` and `mark` mean, and steering a run from outside its process.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Engine, EngineError};
+use crate::journal::Journal;
+use crate::model::selector::{self, Selection, SelectorError};
+use crate::model::{Command, Event, NodeId, Phase, RunId, RunState};
+use crate::scheduler;
+
+/// How long an owner may take to answer a command.
+const REPLY_LIMIT: Duration = Duration::from_secs(10);
+
+impl Engine {
+    /// The given run, else the environment's last one in which `pick` finds nodes, with those nodes.
+    fn last_run_with(
+        &self,
+        run: Option<RunId>,
+        what: &str,
+        pick: impl Fn(&RunState) -> Result<Option<Vec<NodeId>>, SelectorError>,
+    ) -> Result<(RunId, Arc<RunState>, Vec<NodeId>), EngineError> {
+        let none = || EngineError::Refused(format!("environment {} has no run yet", self.environment()));
+        let journal = self.existing_journal()?.ok_or_else(none)?;
+        let mut candidate = match run {
+            Some(run) if journal.run(run)?.is_none() => {
+                return Err(EngineError::Refused(format!("there is no run {run}; `dagdeck runs` lists them")));
+            }
+            Some(run) => Some(run),
+            None => Some(journal.run_before(self.environment(), None)?.ok_or_else(none)?),
+        };
+        let mut first_error = None;
+        let mut known = false;
+        while let Some(id) = candidate {
+            let state = journal.load(id)?;
+            match pick(&state) {
+                Ok(Some(nodes)) => return Ok((id, Arc::new(state), nodes)),
+                Ok(None) => known = true,
+                Err(error @ SelectorError::NoMatch { .. }) => first_error = first_error.or(Some(error)),
+                Err(error) => return Err(error.into()),
+            }
+            candidate = if run.is_some() { None } else { journal.run_before(self.environment(), Some(id))? };
+        }
+        Err(match (first_error.filter(|_| !known), run) {
+            (Some(error), _) => error.into(),
+            (None, Some(run)) => EngineError::Refused(format!("run {run} does not have {what}")),
+            (None, None) => EngineError::Refused(format!("no run of {} has {what}", self.environment())),
+        })
+    }
+
+    /// The run that `retry` continues, and the nodes in it that did not succeed; `None` for those if all did.
+    pub fn find_retry(&self, selectors: &[String], run: Option<RunId>) -> Result<(RunId, Option<Command>), EngineError> {
+        let (run, state, mut nodes) = self.last_run_with(run, &selectors.join(" "), |state| {
+            let mut nodes = Selection::resolve(&state.graph, selectors)?.ids(&state.graph);
+            nodes.retain(|node| state.status_of(node).is_some());
+            Ok((selectors.is_empty() || !nodes.is_empty()).then_some(nodes))
+        })?;
+        nodes.retain(|node| state.status_of(node).is_some_and(|status| !status.state.ended_well()));
+        let unsent = self.journal()?.unsent(self.environment())?.iter().any(|unsent| unsent.run == run);
+        let done = if selectors.is_empty() { state.phase == Some(Phase::Succeeded) } else { nodes.is_empty() };
+        let announces_only = done && unsent && state.leaves().all(|ix| state.clears(ix));
+        Ok((run, (!done || announces_only).then_some(Command::Retry { nodes })))
+    }
+
+    /// Records a node as succeeded in the last run that has it. If that run has ended, nothing runs until a retry.
+    pub async fn mark(&self, name: &str, reason: &str, run: Option<RunId>) -> Result<(RunId, NodeId), EngineError> {
+        let (run, state, nodes) = self.last_run_with(run, name, |state| {
+            let ix = selector::find(&state.graph, name)?;
+            Ok(state.status(ix).selected.then(|| vec![state.graph.id(ix).clone()]))
+        })?;
+        let node = nodes.into_iter().next().ok_or_else(|| EngineError::Refused(format!("no run has {name}")))?;
+        let reason = self.services.secrets.mask(reason).into_owned();
+        let journal = self.journal()?;
+        if state.phase == Some(Phase::Started) {
+            let command = Command::Mark { node: node.clone(), reason };
+            send_to_owner(&journal, run, &command).await?.map_err(EngineError::Refused)?;
+        } else {
+            let (lease, state) = self.take_over(&journal, run).await?;
+            let events: Vec<Event> = scheduler::mark_events(&state, &node, &reason).map_err(EngineError::Refused)?;
+            journal.commit(&lease, |writer| writer.append(Timestamp::now(), &events))?;
+        }
+        Ok((run, node))
+    }
+}
+
+/// Leaves a command for the process that owns a run, and waits for its answer.
+pub(super) async fn send_to_owner(
+    journal: &Journal,
+    run: RunId,
+    command: &Command,
+) -> Result<Result<(), String>, EngineError> {
+    let id = journal.post(run, command)?;
+    let limit = tokio::time::Instant::now() + REPLY_LIMIT;
+    loop {
+        tokio::time::sleep(Duration::from_millis(25)).await;
+        let ended = journal.run(run)?.is_none_or(|summary| summary.phase != Phase::Started);
+        let give_up = ended || tokio::time::Instant::now() > limit;
+        match journal.collect_reply(id, give_up)? {
+            Some(reply) => return Ok(reply),
+            None if ended => return Ok(Err(format!("run {run} ended before it could be told"))),
+            None if give_up => return Ok(Err(format!("process {} has run {run} and does not answer", journal.owner_pid(run)?))),
+            None => {}
+        }
+    }
+}
