@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use super::Error;
 use crate::config::{self, Project};
 use crate::engine::{Engine, Request};
-use crate::model::{Vars, session};
+use crate::journal::{Journal, StateDir};
+use crate::model::{RunId, Vars, session};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -63,6 +64,18 @@ impl Common {
 
     pub fn engine(&self) -> Result<Engine, Error> {
         Ok(Engine::new(self.project()?, self.env.as_deref())?)
+    }
+
+    /// For commands about past runs, which need no `--var`. A run that is named says which environment is meant.
+    pub fn engine_of_run(&self, run: Option<RunId>) -> Result<Engine, Error> {
+        let project = config::load_without_vars(&self.dir())?;
+        let mut environment = self.env.clone();
+        if let (None, Some(run)) = (&environment, run)
+            && let Some(journal) = Journal::open_existing(&StateDir::of(&project.root))?
+        {
+            environment = journal.run(run)?.map(|summary| summary.options.environment);
+        }
+        Ok(Engine::new(project, environment.as_deref())?)
     }
 
     /// A request for everything, with these options.

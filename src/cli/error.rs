@@ -45,6 +45,12 @@ impl From<ConfigError> for Error {
     }
 }
 
+impl From<crate::journal::JournalError> for Error {
+    fn from(error: crate::journal::JournalError) -> Self {
+        Self::failed(error)
+    }
+}
+
 impl From<EngineError> for Error {
     fn from(error: EngineError) -> Self {
         match error {

@@ -14,11 +14,19 @@ mod init;
 mod listen;
 mod logs;
 mod man;
+mod mark;
+mod plan;
 mod query;
+mod retry;
+mod run;
+mod runs;
 mod schema;
+mod selection;
 mod wait;
+mod watch;
 
 use std::io::Write;
+use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -38,10 +46,15 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    Retry(retry::Args),
+    Mark(mark::Args),
+    Plan(plan::Args),
     Check(check::Args),
     Compile(compile::Args),
     Query(query::Args),
     Wait(wait::Args),
+    Runs(runs::Args),
     Logs(logs::Args),
     Listen(listen::Args),
     Backfill(backfill::Args),
@@ -58,18 +71,37 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let Cli { command, common } = Cli::parse();
-    let exit = dispatch(command, &common).unwrap_or_else(|error| {
+    report_panics();
+    let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| dispatch(command, &common))).unwrap_or(Ok(Exit::FAILED));
+    let exit = outcome.unwrap_or_else(|error| {
         if !error.message.is_empty() {
-            let _ = writeln!(std::io::stderr(), "error: {}", error.message);
+            let _ = writeln!(std::io::stderr(), "error: {}", crate::journal::logs::plain(error.message.as_bytes()));
         }
         error.exit
     });
     ExitCode::from(exit.0)
 }
 
+/// A fault in dagdeck itself says that it is one. The report is built only when it is needed.
+fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let advice = "This is a fault in dagdeck. What was committed is kept, and `dagdeck retry` goes on from there.";
+        let mut hooks = color_eyre::config::HookBuilder::default().panic_section(advice);
+        if !std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+            hooks = hooks.theme(color_eyre::config::Theme::new());
+        }
+        let _ = writeln!(std::io::stderr(), "{}", hooks.into_hooks().0.panic_report(panic));
+    }));
+}
+
 fn dispatch(command: Option<Command>, common: &Common) -> Outcome {
-    let Some(command) = command else { todo!() };
+    let Some(command) = command else { return block_on(watch::open(common)) };
     match command {
+        Command::Run(args) => block_on(run::run(args, common)),
+        Command::Retry(args) => block_on(retry::run(args, common)),
+        Command::Mark(args) => block_on(mark::run(args, common)),
+        Command::Plan(args) => block_on(plan::run(args, common)),
+        Command::Runs(args) => runs::run(args, common),
         Command::Check(args) => block_on(check::run(args, common)),
         Command::Compile(args) => compile::run(args, common),
         Command::Query(args) => block_on(query::run(args, common)),

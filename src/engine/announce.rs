@@ -11,7 +11,7 @@ use crate::steps::Services;
 const LONGEST_ATTRIBUTE: usize = 1024;
 
 /// What the area announces, short of the id that each success gets. `None` where its config says `announce: false`.
-pub fn announcement(
+pub(super) fn announcement(
     services: &Services,
     options: &RunOptions,
     run: Option<RunId>,
@@ -74,7 +74,9 @@ impl Engine {
             let event = send(&self.services, &unsent.message).await.map_err(EngineError::Broken)?;
             // A run that was reopened meanwhile sends it again, under the same id.
             if let Some(lease) = journal.lease(unsent.run, self.environment())? {
-                journal.commit(&lease, |writer| writer.dequeue(unsent.id).and_then(|()| writer.append(Timestamp::now(), &[event])))?;
+                journal.commit(&lease, |writer| {
+                    writer.dequeue(unsent.id).and_then(|()| writer.append(Timestamp::now(), &[event]))
+                })?;
             }
         }
         Ok(())

@@ -36,7 +36,10 @@ pub struct RunHandle {
 }
 
 /// Sends an input that takes a reply, and waits for that.
-pub(super) async fn ask(inputs: &mpsc::UnboundedSender<Input>, input: impl FnOnce(Reply) -> Input) -> Result<(), String> {
+pub(super) async fn ask(
+    inputs: &mpsc::UnboundedSender<Input>,
+    input: impl FnOnce(Reply) -> Input,
+) -> Result<(), String> {
     let (reply, answer) = oneshot::channel();
     let _ = inputs.send(input(reply));
     answer.await.unwrap_or_else(|_| Err("the run has ended".to_owned()))

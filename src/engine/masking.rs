@@ -13,12 +13,14 @@ use crate::model::{Command, Details, Message, RunOptions, Vars};
 const QUOTE: char = '\0';
 
 pub(super) fn conceal(project: &Project, values: &Vars) -> Vars {
-    let known = project.secrets.iter().filter_map(|name| Some((std::env::var(name).ok()?, format!("{QUOTE}{name}{QUOTE}"))));
+    let known =
+        project.secrets.iter().filter_map(|name| Some((std::env::var(name).ok()?, format!("{QUOTE}{name}{QUOTE}"))));
     let (secrets, names): (Vec<String>, Vec<String>) = known.filter(|(value, _)| !value.is_empty()).unzip();
     if secrets.is_empty() {
         return values.clone();
     }
-    let finder = aho_corasick::AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostLongest).build(&secrets);
+    let finder =
+        aho_corasick::AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostLongest).build(&secrets);
     let hide = |value: &str| finder.as_ref().map(|finder| finder.replace_all(value, &names)).unwrap_or_default();
     values.iter().map(|(name, value)| (name.clone(), hide(value))).collect()
 }

@@ -2,6 +2,7 @@
 
 mod announce;
 mod claims;
+mod forecast;
 mod handle;
 mod masking;
 mod plan;
@@ -16,9 +17,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use jiff::ZonedDateTime;
 
 pub use crate::journal::RunSummary;
-pub use announce::announcement;
+pub use forecast::Forecast;
 pub use handle::RunHandle;
 pub use plan::{Plan, Preview};
+pub use resume::Marked;
 
 use crate::config::Project;
 use crate::journal::logs::Tap;
@@ -84,12 +86,22 @@ impl From<SelectorError> for EngineError {
 pub struct Engine {
     pub services: Arc<Services>,
     journal: Arc<Mutex<Option<Journal>>>,
+    jobs: Option<usize>,
 }
 
 impl Engine {
     pub fn new(project: Project, environment: Option<&str>) -> Result<Self, EngineError> {
         let environment = project.environment(environment).map_err(EngineError::Refused)?.clone();
-        Ok(Self { services: Arc::new(Services::new(Arc::new(project), environment)), journal: Arc::default() })
+        Ok(Self {
+            services: Arc::new(Services::new(Arc::new(project), environment)),
+            journal: Arc::default(),
+            jobs: None,
+        })
+    }
+
+    /// Gives the runs that it reopens this number of jobs in place of their own.
+    pub fn with_jobs(self, jobs: Option<usize>) -> Self {
+        Self { jobs, ..self }
     }
 
     pub fn project(&self) -> &Project {

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use super::{Engine, EngineError, Request};
 use crate::model::selector::{self, Selection};
-use crate::model::{Cause, Event, Graph, Ix, Marks, NodeId, NodeKind, RunOptions, RunState, session};
-use crate::steps::{self, Actions, Context, Failure, Ledger, Provenance};
+use crate::model::{Cause, Graph, Ix, Marks, NodeId, NodeKind, RunOptions, session};
+use crate::steps::{self, Actions, Context, Failure};
 
 /// A step's actions as the files have them now, or why they do not compile.
 pub type Preview = Result<Arc<dyn Actions>, Failure>;
@@ -105,7 +105,10 @@ impl Engine {
         if let Some(base) = &request.changed {
             let mut changed = Vec::new();
             for (step, actions) in &compiled {
-                let ids = actions.changed(base).await.map_err(|failure| EngineError::Refused(format!("{step}: {failure}")))?;
+                let ids = actions
+                    .changed(base)
+                    .await
+                    .map_err(|failure| EngineError::Refused(format!("{step}: {failure}")))?;
                 changed.extend(ids.iter().filter_map(|id| graph.find(id.as_str())));
             }
             selection.intersect(&Selection::of(&graph, changed));
@@ -121,7 +124,8 @@ impl Engine {
         let mut notes = Vec::new();
         for &area in areas.iter().filter(|_| matches!(request.cause, Cause::Hand | Cause::Backfill)) {
             for &upstream in graph[area].needs.iter().filter(|&upstream| !areas.contains(upstream)) {
-                let why = if graph[upstream].spec.kind == NodeKind::External { "is external" } else { "is not selected" };
+                let why =
+                    if graph[upstream].spec.kind == NodeKind::External { "is external" } else { "is not selected" };
                 notes.push(format!("{} does not wait for {}, which {why}", graph.id(area), graph.id(upstream)));
             }
         }
@@ -130,7 +134,8 @@ impl Engine {
     }
 
     pub(super) fn require_defer_to(&self) -> Result<(), String> {
-        let missing = || format!("environment {} has no `defer_to`, so there is nowhere to defer to", self.environment());
+        let missing =
+            || format!("environment {} has no `defer_to`, so there is nowhere to defer to", self.environment());
         self.services.environment.defer_to.as_ref().map(drop).ok_or_else(missing)
     }
 
@@ -143,32 +148,6 @@ impl Engine {
         }
         marks.deferred.extend(options.deferred.iter().cloned());
         Ok(marks)
-    }
-
-    /// The plan as a run that has not begun, with its selected steps compiled, and the ledger that it would end with.
-    pub async fn rehearse(&self, plan: &Plan) -> Result<(RunState, HashMap<NodeId, Preview>, Ledger), EngineError> {
-        let (now, mut state) = (Timestamp::now(), RunState::default());
-        state.apply(now, &Event::Outline(self.project().outline()));
-        state.apply(now, &Event::Marks(self.marks_for(&plan.options)?));
-        state.apply(now, &Event::Selected(plan.selection.clone()));
-        let options = Arc::new(plan.options.clone());
-        let mut previews = HashMap::new();
-        for ix in state.graph.walk() {
-            let step = state.graph.id(ix).clone();
-            if state.status(ix).selected && state.graph[ix].spec.kind.expands() && state.marks.deferred_by(&step).is_none() {
-                let preview = self.preview(&options, &step).await;
-                if let Ok(actions) = &preview {
-                    state.apply(now, &Event::Expanded { step: step.clone(), actions: actions.specs() });
-                }
-                previews.insert(step, preview);
-            }
-        }
-        let ledger = Ledger::default();
-        ledger.set_marks(&state.marks);
-        for id in state.leaves().map(|ix| state.graph.id(ix)).filter(|id| state.marks.deferred_by(id).is_none()) {
-            ledger.record(id, Provenance::Built);
-        }
-        Ok((state, previews, ledger))
     }
 }
 

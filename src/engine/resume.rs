@@ -1,18 +1,24 @@
 //! Finding the run that `retry` and `mark` mean, and steering a run from outside its process.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Engine, EngineError};
+use super::{Engine, EngineError, masking};
 use crate::journal::Journal;
 use crate::model::selector::{self, Selection, SelectorError};
-use crate::model::{Command, Event, NodeId, Phase, RunId, RunState};
+use crate::model::{Command, NodeId, Phase, Record, RunId, RunOptions, RunState};
 use crate::scheduler;
 
 /// How long an owner may take to answer a command.
 const REPLY_LIMIT: Duration = Duration::from_secs(10);
+
+/// What `Engine::mark` did. There are no records where the run's owner took the mark.
+pub struct Marked {
+    pub run: RunId,
+    pub records: Vec<Record>,
+    pub state: RunState,
+}
 
 impl Engine {
     /// The given run, else the environment's last one in which `pick` finds nodes, with those nodes.
@@ -21,7 +27,7 @@ impl Engine {
         run: Option<RunId>,
         what: &str,
         pick: impl Fn(&RunState) -> Result<Option<Vec<NodeId>>, SelectorError>,
-    ) -> Result<(RunId, Arc<RunState>, Vec<NodeId>), EngineError> {
+    ) -> Result<(RunId, RunState, Vec<NodeId>), EngineError> {
         let none = || EngineError::Refused(format!("environment {} has no run yet", self.environment()));
         let journal = self.existing_journal()?.ok_or_else(none)?;
         let mut candidate = match run {
@@ -36,7 +42,7 @@ impl Engine {
         while let Some(id) = candidate {
             let state = journal.load(id)?;
             match pick(&state) {
-                Ok(Some(nodes)) => return Ok((id, Arc::new(state), nodes)),
+                Ok(Some(nodes)) => return Ok((id, state, nodes)),
                 Ok(None) => known = true,
                 Err(error @ SelectorError::NoMatch { .. }) => first_error = first_error.or(Some(error)),
                 Err(error) => return Err(error.into()),
@@ -50,8 +56,12 @@ impl Engine {
         })
     }
 
-    /// The run that `retry` continues, and the nodes in it that did not succeed; `None` for those if all did.
-    pub fn find_retry(&self, selectors: &[String], run: Option<RunId>) -> Result<(RunId, Option<Command>), EngineError> {
+    /// The run that `retry` continues, its options, and the command for it: `None` if there is nothing to retry.
+    pub fn find_retry(
+        &self,
+        selectors: &[String],
+        run: Option<RunId>,
+    ) -> Result<(RunId, RunOptions, Option<Command>), EngineError> {
         let (run, state, mut nodes) = self.last_run_with(run, &selectors.join(" "), |state| {
             let mut nodes = Selection::resolve(&state.graph, selectors)?.ids(&state.graph);
             nodes.retain(|node| state.status_of(node).is_some());
@@ -61,11 +71,13 @@ impl Engine {
         let unsent = self.journal()?.unsent(self.environment())?.iter().any(|unsent| unsent.run == run);
         let done = if selectors.is_empty() { state.phase == Some(Phase::Succeeded) } else { nodes.is_empty() };
         let announces_only = done && unsent && state.leaves().all(|ix| state.clears(ix));
-        Ok((run, (!done || announces_only).then_some(Command::Retry { nodes })))
+        let options =
+            masking::reveal_options(&state.options.clone().unwrap_or_default()).map_err(EngineError::Refused)?;
+        Ok((run, options, (!done || announces_only).then_some(Command::Retry { nodes })))
     }
 
     /// Records a node as succeeded in the last run that has it. If that run has ended, nothing runs until a retry.
-    pub async fn mark(&self, name: &str, reason: &str, run: Option<RunId>) -> Result<(RunId, NodeId), EngineError> {
+    pub async fn mark(&self, name: &str, reason: &str, run: Option<RunId>) -> Result<Marked, EngineError> {
         let (run, state, nodes) = self.last_run_with(run, name, |state| {
             let ix = selector::find(&state.graph, name)?;
             Ok(state.status(ix).selected.then(|| vec![state.graph.id(ix).clone()]))
@@ -74,14 +86,15 @@ impl Engine {
         let reason = self.services.secrets.mask(reason).into_owned();
         let journal = self.journal()?;
         if state.phase == Some(Phase::Started) {
-            let command = Command::Mark { node: node.clone(), reason };
-            send_to_owner(&journal, run, &command).await?.map_err(EngineError::Refused)?;
-        } else {
-            let (lease, state) = self.take_over(&journal, run).await?;
-            let events: Vec<Event> = scheduler::mark_events(&state, &node, &reason).map_err(EngineError::Refused)?;
-            journal.commit(&lease, |writer| writer.append(Timestamp::now(), &events))?;
+            send_to_owner(&journal, run, &Command::Mark { node, reason }).await?.map_err(EngineError::Refused)?;
+            return Ok(Marked { run, records: Vec::new(), state });
         }
-        Ok((run, node))
+        let (lease, mut state) = self.take_over(&journal, run).await?;
+        let (time, events) =
+            (Timestamp::now(), scheduler::mark_events(&state, &node, &reason).map_err(EngineError::Refused)?);
+        journal.commit(&lease, |writer| writer.append(time, &events))?;
+        events.iter().for_each(|event| state.apply(time, event));
+        Ok(Marked { run, records: events.into_iter().map(|event| Record { time, run, event }).collect(), state })
     }
 }
 
@@ -100,7 +113,9 @@ pub(super) async fn send_to_owner(
         match journal.collect_reply(id, give_up)? {
             Some(reply) => return Ok(reply),
             None if ended => return Ok(Err(format!("run {run} ended before it could be told"))),
-            None if give_up => return Ok(Err(format!("process {} has run {run} and does not answer", journal.owner_pid(run)?))),
+            None if give_up => {
+                return Ok(Err(format!("process {} has run {run} and does not answer", journal.owner_pid(run)?)));
+            }
             None => {}
         }
     }

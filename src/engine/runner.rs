@@ -73,7 +73,8 @@ impl Runner {
         };
         let state = scheduler.run();
         workshop.ledger.set_marks(&state.marks);
-        let mut ended: Vec<_> = state.graph.walk().into_iter().filter(|&ix| state.status(ix).state.ended_well()).collect();
+        let mut ended: Vec<_> =
+            state.graph.walk().into_iter().filter(|&ix| state.status(ix).state.ended_well()).collect();
         ended.sort_by_key(|&ix| state.status(ix).ended);
         for ix in ended {
             workshop.ledger.record(state.graph.id(ix), provenance(state.status(ix).state));
@@ -127,7 +128,8 @@ impl Runner {
     /// Waits for something to happen, and says whether a turn is due.
     async fn wait(&mut self, poll: &mut tokio::time::Interval) -> Result<bool, EngineError> {
         // Deadlines are on the wall clock, which can jump, so a long one is worked out again after each poll.
-        let left = self.scheduler.next_deadline().map(|due| Duration::try_from(due - Timestamp::now()).unwrap_or_default());
+        let left =
+            self.scheduler.next_deadline().map(|due| Duration::try_from(due - Timestamp::now()).unwrap_or_default());
         let soon = left.filter(|left| *left <= POLL);
         tokio::select! {
             Some(input) = self.inputs.recv() => self.take(input),
@@ -210,14 +212,17 @@ impl Runner {
 
     /// Later attempts use an edited config, as long as the graph has kept its shape.
     fn reconfigure(&mut self, services: Arc<Services>, now: Timestamp) {
-        let shape = |specs: &[NodeSpec]| specs.iter().map(|spec| (spec.id.clone(), spec.kind, spec.needs.clone())).collect::<Vec<_>>();
+        let shape = |specs: &[NodeSpec]| {
+            specs.iter().map(|spec| (spec.id.clone(), spec.kind, spec.needs.clone())).collect::<Vec<_>>()
+        };
         let outline = services.project.outline();
         if shape(&outline) == shape(&self.workshop.services.project.outline()) {
             self.workshop.services = services;
             self.workshop.variables.clear();
             self.scheduler.record(Event::Outline(outline), now);
         } else {
-            let note = "the config's steps or their order have changed; this run keeps the old config until it is reopened";
+            let note =
+                "the config's steps or their order have changed; this run keeps the old config until it is reopened";
             self.scheduler.record(Event::Note(note.to_owned()), now);
         }
     }
@@ -233,14 +238,18 @@ impl Runner {
             writer.append(now, &turn.events)?;
             for effect in &turn.effects {
                 if let Effect::Announce { area, covers } = effect
-                    && let Some(message) = announce::announcement(&workshop.services, &workshop.options, Some(workshop.run), area, covers)
+                    && let Some(message) =
+                        announce::announcement(&workshop.services, &workshop.options, Some(workshop.run), area, covers)
                 {
                     outbox.queue.push_back(writer.enqueue(announce::for_outbox(&workshop.services, message))?);
                 }
             }
             outbox.sent.drain(..).try_for_each(|id| writer.dequeue(id))?;
             posted_replies.drain(..).try_for_each(|(id, reply)| writer.reply(id, &reply))?;
-            let billed = turn.events.iter().any(|event| matches!(event, Event::Details { details, .. } if !details.jobs.is_empty()));
+            let billed = turn
+                .events
+                .iter()
+                .any(|event| matches!(event, Event::Details { details, .. } if !details.jobs.is_empty()));
             if let Some(bytes) = scheduler.run().bytes_billed.filter(|_| billed) {
                 writer.set_bytes_billed(bytes)?;
             }
@@ -248,7 +257,8 @@ impl Runner {
         })?;
         turn.events.iter().for_each(|event| self.keep_books(event));
         if let Some(observer) = self.workshop.observer.as_ref().filter(|_| !turn.events.is_empty()) {
-            let records: Vec<_> = turn.events.into_iter().map(|event| Record { time: now, run: self.lease.run, event }).collect();
+            let records: Vec<_> =
+                turn.events.into_iter().map(|event| Record { time: now, run: self.lease.run, event }).collect();
             observer.events(&records, self.scheduler.run());
         }
         turn.effects.into_iter().for_each(|effect| self.carry_out(effect));
@@ -262,7 +272,9 @@ impl Runner {
         match event {
             Event::Node(change) => self.workshop.ledger.record(&change.node, provenance(change.state)),
             Event::Marks(marks) => self.workshop.ledger.set_marks(marks),
-            Event::Details { node, details } if details.outputs.is_some() => self.workshop.with_outputs.push(node.clone()),
+            Event::Details { node, details } if details.outputs.is_some() => {
+                self.workshop.with_outputs.push(node.clone())
+            }
             _ => {}
         }
     }
@@ -272,7 +284,9 @@ impl Runner {
             Effect::Start { attempt, node, work } => {
                 self.workshop.start(self.scheduler.run(), attempt, self.claims.token(attempt), node, work);
             }
-            Effect::Stop(attempt) => self.workshop.flights.get(&attempt).iter().for_each(|(_, stop)| stop.requested.cancel()),
+            Effect::Stop(attempt) => {
+                self.workshop.flights.get(&attempt).iter().for_each(|(_, stop)| stop.requested.cancel())
+            }
             Effect::Kill => self.workshop.flights.values().for_each(|(_, stop)| stop.forced.cancel()),
             Effect::PollNow => self.workshop.services.waits.poll_now(),
             Effect::Announce { .. } => {}
@@ -284,8 +298,11 @@ impl Runner {
     }
 
     fn send_next(&mut self) {
-        let Some(unsent) = self.outbox.queue.front().filter(|_| !self.outbox.sending && !self.is_resting()) else { return };
-        let (services, inputs, message) = (self.workshop.services.clone(), self.workshop.inputs.clone(), unsent.message.clone());
+        let Some(unsent) = self.outbox.queue.front().filter(|_| !self.outbox.sending && !self.is_resting()) else {
+            return;
+        };
+        let (services, inputs, message) =
+            (self.workshop.services.clone(), self.workshop.inputs.clone(), unsent.message.clone());
         self.outbox.sending = true;
         tokio::spawn(async move { inputs.send(Input::Sent(announce::send(&services, &message).await)).ok() });
     }
@@ -302,7 +319,10 @@ impl Runner {
         }
         let fault = self.outbox.fault.as_ref().map_or("the run was stopped", |(fault, _)| fault);
         let reason = format!("could not announce: {fault}. The message is kept, and a retry sends it");
-        Some(Event::Ended { phase: if phase == Phase::Succeeded { Phase::Failed } else { phase }, reason: Some(reason) })
+        Some(Event::Ended {
+            phase: if phase == Phase::Succeeded { Phase::Failed } else { phase },
+            reason: Some(reason),
+        })
     }
 
     /// With a journal that cannot be written, nothing more may happen: stops all work and waits for it to end.

@@ -36,7 +36,8 @@ impl Engine {
         let mut state = RunState::default();
         events.iter().for_each(|event| state.apply(now, event));
         if let Some(observer) = &observer {
-            let records: Vec<Record> = events.into_iter().map(|event| Record { time: now, run: lease.run, event }).collect();
+            let records: Vec<Record> =
+                events.into_iter().map(|event| Record { time: now, run: lease.run, event }).collect();
             observer.events(&records, &state);
         }
         Runner::spawn(self.services.clone(), journal, lease, Scheduler::new(state), options, observer)
@@ -52,7 +53,9 @@ impl Engine {
         self.check_branch()?;
         let journal = self.journal()?;
         let (lease, state) = self.take_over(&journal, run).await?;
-        let stored = state.options.clone().ok_or_else(|| EngineError::Broken(format!("run {run} has no events")))?;
+        let mut stored =
+            state.options.clone().ok_or_else(|| EngineError::Broken(format!("run {run} has no events")))?;
+        stored.jobs = self.jobs.unwrap_or(stored.jobs);
         let options = masking::reveal_options(&stored).map_err(EngineError::Refused)?;
         // A run can be unfinished with no node to retry: it could not announce, was marked, or died just before its end.
         let only_closes = state.phase != Some(Phase::Succeeded) && matches!(command, Command::Retry { .. });
@@ -76,7 +79,8 @@ impl Engine {
     /// Leases one of this environment's runs, or says who has it.
     pub(super) async fn take_over(&self, journal: &Journal, run: RunId) -> Result<(Lease, RunState), EngineError> {
         let refuse = EngineError::Refused;
-        let summary = journal.run(run)?.ok_or_else(|| refuse(format!("there is no run {run}; `dagdeck runs` lists them")))?;
+        let summary =
+            journal.run(run)?.ok_or_else(|| refuse(format!("there is no run {run}; `dagdeck runs` lists them")))?;
         let environment = &summary.options.environment;
         if environment != self.environment() {
             return Err(refuse(format!("run {run} belongs to environment {environment}; add `-e {environment}`")));
@@ -93,7 +97,8 @@ impl Engine {
         Err(refuse(format!("run {run} is still running in process {pid}; open `dagdeck` to watch and steer it")))
     }
 
-    pub(super) fn check_branch(&self) -> Result<(), EngineError> {
+    /// Refuses unless the checkout is as the environment's `branch` asks.
+    pub fn check_branch(&self) -> Result<(), EngineError> {
         let Some(branch) = &self.services.environment.branch else { return Ok(()) };
         git::require_clean_branch(&self.project().root, branch).map_err(|error| {
             let name = self.environment();

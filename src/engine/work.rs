@@ -80,15 +80,20 @@ impl Workshop {
         let inputs = self.inputs.clone();
         tokio::spawn(async move {
             let result = AssertUnwindSafe(perform(job, &attempt)).catch_unwind().await;
-            let mut result = result.unwrap_or_else(|_| Err(Failure::last("dagdeck met an internal error in this node")));
+            let mut result =
+                result.unwrap_or_else(|_| Err(Failure::last("dagdeck met an internal error in this node")));
             for log in attempt.members.iter().map(|member| &member.log).chain([&attempt.log]) {
                 // Work that is done stays done, whatever became of its log.
                 match (log.close(), &mut result) {
                     (Err(error), Err(failure)) => failure.reason += &format!("; its log is incomplete: {error}"),
-                    (Err(error), Ok(_)) => _ = inputs.send(Input::Note(format!("the log of {} is incomplete: {error}", attempt.node))),
+                    (Err(error), Ok(_)) => {
+                        _ = inputs.send(Input::Note(format!("the log of {} is incomplete: {error}", attempt.node)))
+                    }
                     (Ok(()), _) => {}
                 }
             }
+            // This lets the logs' readers print a last line that has no newline.
+            drop(attempt);
             let _ = inputs.send(Input::Finished(id, result));
         });
     }
@@ -121,9 +126,14 @@ impl Workshop {
             let area = state.graph[ix].parent;
             let visible = |earlier: Ix| {
                 let outer = state.graph[earlier].parent;
-                if outer == area { handler || before.contains(&earlier) } else { outer.is_some_and(|outer| before.contains(&outer)) }
+                if outer == area {
+                    handler || before.contains(&earlier)
+                } else {
+                    outer.is_some_and(|outer| before.contains(&outer))
+                }
             };
-            let earlier = self.with_outputs.iter().filter_map(|id| state.graph.find(id.as_str())).filter(|&ix| visible(ix));
+            let earlier =
+                self.with_outputs.iter().filter_map(|id| state.graph.find(id.as_str())).filter(|&ix| visible(ix));
             // Each name takes the value of the last step to give it.
             if let Some(outputs) = earlier.filter_map(|ix| state.status(ix).details.outputs.as_ref()).next_back() {
                 variables.add_outputs(outputs);

@@ -129,6 +129,16 @@ pub enum Origin {
     Modified,
 }
 
+impl Origin {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::BuiltHere => "built here",
+            Self::Borrowed => "read from production",
+            Self::Modified => "modified",
+        }
+    }
+}
+
 /// The production manifest that dbt defers to.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ManifestState {
@@ -138,4 +148,17 @@ pub struct ManifestState {
     pub generated_at: Option<Timestamp>,
     pub fetched_at: Option<Timestamp>,
     pub dbt_version: Option<String>,
+}
+
+impl ManifestState {
+    /// Such as `origin/gh-pages, commit 3f2a9c1, 2h10m old, dbt 1.12.6`.
+    pub fn describe(&self, now: Timestamp) -> String {
+        let facts = [
+            Some(self.source.clone()),
+            self.commit.as_ref().map(|commit| format!("commit {}", commit.chars().take(7).collect::<String>())),
+            self.generated_at.or(self.fetched_at).map(|time| format!("{} old", super::duration::between(time, now))),
+            self.dbt_version.as_ref().map(|version| format!("dbt {version}")),
+        ];
+        facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
 }

@@ -33,6 +33,8 @@ pub struct RunState {
     /// Why the run ended as it did, where its nodes do not say.
     pub reason: Option<String>,
     pub started: Option<Timestamp>,
+    /// When it was started or last reopened.
+    pub opened: Option<Timestamp>,
     pub ended: Option<Timestamp>,
     pub marks: Marks,
     pub messages: Vec<Message>,
@@ -53,6 +55,7 @@ impl RunState {
                 self.options = Some((**options).clone());
                 self.phase = Some(Phase::Started);
                 self.started.get_or_insert(time);
+                self.opened = Some(time);
                 (self.ended, self.reason) = (None, None);
             }
             Event::Outline(specs) => {
@@ -112,7 +115,8 @@ impl RunState {
         if change.attempt != status.attempt {
             status.started = Some(time);
             let earlier = std::mem::take(&mut status.details);
-            if status.interrupted {
+            // The next attempt attaches to a job whose end is not known, and so never runs it twice.
+            if status.interrupted || earlier.jobs.last().is_some_and(|job| job.bytes_billed.is_none()) {
                 status.details.jobs = earlier.jobs;
             }
         }
@@ -158,6 +162,20 @@ impl RunState {
     pub fn clears(&self, ix: Ix) -> bool {
         let state = self.statuses[ix].state;
         state.ended_well() || (state == State::Failed && self.graph[ix].spec.policy.allow_failure)
+    }
+
+    /// Whether all of the node is part of the run, and none of it is deferred. Only such an area announces.
+    pub fn is_complete(&self, ix: Ix, is_deferred: &dyn Fn(Ix) -> bool) -> bool {
+        let status = &self.statuses[ix];
+        let mut inside = self.graph[ix].children.iter().filter(|&&child| !self.graph[child].spec.handler).peekable();
+        let known = status.whole || inside.peek().is_some();
+        status.selected && !is_deferred(ix) && known && inside.all(|&child| self.is_complete(child, is_deferred))
+    }
+
+    /// The areas just downstream of this one that the run builds itself.
+    pub fn covers(&self, area: Ix) -> Vec<NodeId> {
+        let downstream = self.graph[area].dependents.iter().filter(|&&next| self.statuses[next].selected);
+        downstream.map(|&next| self.graph.id(next).clone()).collect()
     }
 
     /// Why a node is as it is. Every node that is not running has an answer.

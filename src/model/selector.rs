@@ -88,11 +88,8 @@ pub fn find(graph: &Graph, name: &str) -> Result<Ix, SelectorError> {
 
 /// The error for a name that is not known, with the nearest one that is.
 pub fn no_match(selector: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> SelectorError {
-    let wanted = selector.to_lowercase();
-    let close = known.into_iter().filter(|name| name.as_ref().len().abs_diff(wanted.len()) <= 3);
-    let scored = close.map(|name| (strsim::damerau_levenshtein(&wanted, &name.as_ref().to_lowercase()), name));
-    let nearest = scored.filter(|(distance, _)| *distance <= 2).min_by_key(|(distance, _)| *distance);
-    SelectorError::NoMatch { selector: selector.to_owned(), nearest: nearest.map(|(_, name)| name.as_ref().to_owned()) }
+    let nearest = super::suggest::likely(selector, known).map(|name| name.as_ref().to_owned());
+    SelectorError::NoMatch { selector: selector.to_owned(), nearest }
 }
 
 fn matches(graph: &Graph, term: &Term) -> Result<Vec<Ix>, SelectorError> {

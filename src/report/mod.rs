@@ -1,15 +1,12 @@
-//! Headless output.
+//! Headless output: a run as plain lines or JSON events, its summary, plans and history.
 
-use std::sync::Arc;
+mod events;
+pub mod history;
+mod json;
+mod paint;
+mod plain;
+pub mod plan;
+pub mod summary;
 
-use crate::engine::{Engine, Observer};
-
-/// Prints each event and log line of any number of runs, plainly or as JSON, and a summary when one ends.
-pub fn observer(_engine: &Engine, _json: bool) -> Arc<dyn Observer> {
-    todo!()
-}
-
-/// Rows as aligned text, one string a line, with control characters made harmless.
-pub fn table(_rows: &crate::model::Evidence) -> Vec<String> {
-    todo!()
-}
+pub use events::observer;
+pub use paint::Paint;

@@ -22,7 +22,8 @@ fn markable(run: &RunState, node: &NodeId) -> Result<Vec<Ix>, String> {
     }
     let wanted = |&ix: &Ix| {
         let status = run.status(ix);
-        let done = status.state == State::Succeeded || (ix != root && (status.state.ended_well() || run.graph[ix].spec.handler));
+        let done = status.state == State::Succeeded
+            || (ix != root && (status.state.ended_well() || run.graph[ix].spec.handler));
         status.selected && run.graph[ix].parent.is_some() && !done
     };
     Ok(run.graph.subtree(root).into_iter().rev().filter(wanted).collect())
@@ -53,7 +54,10 @@ impl Scheduler {
             Command::Retry { nodes } => self.retry(nodes)?,
             Command::Cancel { node } => self.cancel(node)?,
             Command::Mark { node, reason } => self.mark(node, reason)?,
-            Command::Defer { node } | Command::Hold { node, .. } | Command::Undefer { node } | Command::Release { node } => {
+            Command::Defer { node }
+            | Command::Hold { node, .. }
+            | Command::Undefer { node }
+            | Command::Release { node } => {
                 self.change_marks(node, command);
             }
             Command::PollNow => self.turn.effects.push(Effect::PollNow),
@@ -87,9 +91,11 @@ impl Scheduler {
             match self.run.graph.find(node.as_str()) {
                 Some(ix) => self.rerun(ix),
                 // An action that this run has not compiled yet.
-                None => node.parent().and_then(|step| self.run.graph.find(step.as_str())).into_iter().for_each(|step| {
-                    self.reopen(step);
-                }),
+                None => {
+                    node.parent().and_then(|step| self.run.graph.find(step.as_str())).into_iter().for_each(|step| {
+                        self.reopen(step);
+                    })
+                }
             }
         }
         Ok(())
@@ -99,7 +105,8 @@ impl Scheduler {
         let graph = &self.run.graph;
         let Some(ix) = graph.find(node.as_str()) else {
             let step = node.parent().and_then(|step| graph.find(step.as_str()));
-            return (!step.is_some_and(|step| self.kind(step).expands())).then(|| format!("this run has no node {node}"));
+            return (!step.is_some_and(|step| self.kind(step).expands()))
+                .then(|| format!("this run has no node {node}"));
         };
         if self.kind(ix) == NodeKind::External {
             return Some(format!("{node} runs elsewhere"));
@@ -146,17 +153,22 @@ impl Scheduler {
         wanted.retain(|&ix| unfinished(ix) && !left_alone(ix));
         if wanted.is_empty() {
             return match roots.first().filter(|_| !nodes.is_empty()) {
-                Some(&ix) if self.state(ix).has_ended() => Err(format!("{} has not failed; a trigger runs it again", self.id(ix))),
+                Some(&ix) if self.state(ix).has_ended() => {
+                    Err(format!("{} has not failed; a trigger runs it again", self.id(ix)))
+                }
                 Some(&ix) => Err(format!("{} is {}, with nothing to retry", self.id(ix), self.state(ix))),
                 None => Err("nothing has failed".to_owned()),
             };
         }
         // What was skipped can run only once the failures before it are mended too.
         let outer: HashSet<Ix> = wanted.iter().flat_map(|&ix| self.run.graph.lineage(ix)).collect();
-        let mut before: Vec<Ix> = self.run.graph.upstream(outer.iter().copied().filter(|&ix| unfinished(ix))).into_iter().collect();
+        let mut before: Vec<Ix> =
+            self.run.graph.upstream(outer.iter().copied().filter(|&ix| unfinished(ix))).into_iter().collect();
         before.retain(|&ix| !outer.contains(&ix) && self.run.status(ix).selected && !self.run.clears(ix));
         before.sort_unstable();
-        wanted.extend(before.into_iter().flat_map(|ix| self.inside_out(ix)).filter(|&ix| unfinished(ix) && !left_alone(ix)));
+        wanted.extend(
+            before.into_iter().flat_map(|ix| self.inside_out(ix)).filter(|&ix| unfinished(ix) && !left_alone(ix)),
+        );
         self.halted_by = None;
         for ix in wanted {
             self.reopen(ix);

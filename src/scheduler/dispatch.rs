@@ -21,7 +21,8 @@ impl Scheduler {
         loop {
             self.settle();
             self.released.drain(..).for_each(|holder| claims.release(holder));
-            let next = self.ready_waits.pop_first().or_else(|| (self.slots_taken < jobs).then(|| self.ready.pop_first())?);
+            let next =
+                self.ready_waits.pop_first().or_else(|| (self.slots_taken < jobs).then(|| self.ready.pop_first())?);
             match next {
                 Some(ix) => self.try_start(ix, claims),
                 None => return std::mem::take(&mut self.turn),

@@ -19,7 +19,8 @@ impl Scheduler {
             return;
         }
         let steps = self.steps_of(area);
-        let first = |state: State| steps.iter().copied().find(|&step| self.state(step) == state && !self.run.clears(step));
+        let first =
+            |state: State| steps.iter().copied().find(|&step| self.state(step) == state && !self.run.clears(step));
         if let Some(step) = first(State::Failed) {
             self.set(area, State::Failed, Some(format!("{} failed", self.id(step))));
         } else if let Some(step) = first(State::Cancelled).or(first(State::Skipped)) {
@@ -32,20 +33,10 @@ impl Scheduler {
         }
     }
 
-    /// Whether all of the node was part of this run, and none of it was deferred.
-    fn is_complete(&self, ix: Ix) -> bool {
-        let status = self.run.status(ix);
-        let mut inside = self.run.graph[ix].children.iter().filter(|&&child| !self.is_handler(child)).peekable();
-        let known = status.whole || inside.peek().is_some();
-        status.selected && status.state != State::Deferred && known && inside.all(|&child| self.is_complete(child))
-    }
-
     fn announce(&mut self, area: Ix) {
         let wanted = self.run.options.as_ref().is_some_and(|options| options.announce);
-        if wanted && !self.run.sampled && self.is_complete(area) {
-            let downstream = self.run.graph[area].dependents.iter().filter(|&&next| self.run.status(next).selected);
-            let covers = downstream.map(|&next| self.id(next)).collect();
-            self.turn.effects.push(Effect::Announce { area: self.id(area), covers });
+        if wanted && !self.run.sampled && self.run.is_complete(area, &|ix| self.state(ix) == State::Deferred) {
+            self.turn.effects.push(Effect::Announce { area: self.id(area), covers: self.run.covers(area) });
         }
     }
 
@@ -109,7 +100,8 @@ impl Scheduler {
             let delay = first.saturating_mul(2u32.saturating_pow(used)).min(LONGEST_BACKOFF.max(first));
             let reason = format!("{reason}; retry {} of {} after {}", used + 1, policy.retries, duration::short(delay));
             let until = Some(duration::after(self.now, delay));
-            return self.commit(ix, NodeEvent { until, backoff: true, ..self.change(ix, State::Waiting, Some(reason)) });
+            return self
+                .commit(ix, NodeEvent { until, backoff: true, ..self.change(ix, State::Waiting, Some(reason)) });
         }
         self.set(ix, State::Failed, Some(reason));
         let Some(parent) = self.run.graph[ix].parent.filter(|_| !self.in_handler(ix)) else { return };

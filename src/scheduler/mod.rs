@@ -37,13 +37,20 @@ pub enum Work {
 /// To be carried out once the events of the same turn are committed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    Start { attempt: AttemptId, node: NodeId, work: Work },
+    Start {
+        attempt: AttemptId,
+        node: NodeId,
+        work: Work,
+    },
     Stop(AttemptId),
     /// Stop all work without grace.
     Kill,
     PollNow,
     /// Goes into the outbox in the same commit. `covers` are the areas just downstream that this run builds itself.
-    Announce { area: NodeId, covers: Vec<NodeId> },
+    Announce {
+        area: NodeId,
+        covers: Vec<NodeId>,
+    },
 }
 
 /// News of a node from work under way.

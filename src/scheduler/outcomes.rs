@@ -67,7 +67,9 @@ impl Scheduler {
             (Some(members), outcome) => self.finish_batch(ix, members, outcome, flight.stopping),
             (None, Outcome::Expanded(actions)) if flight.expands => self.adopt_actions(ix, actions),
             (None, Outcome::Failed { .. }) if flight.expands && flight.stopping => {}
-            (None, Outcome::Failed { reason, retryable }) if flight.expands => self.fail_to_compile(ix, reason, retryable),
+            (None, Outcome::Failed { reason, retryable }) if flight.expands => {
+                self.fail_to_compile(ix, reason, retryable)
+            }
             (None, _) if flight.expands => self.fail_to_compile(ix, "the compile gave no actions".to_owned(), false),
             (None, outcome) => self.finish_single(ix, outcome),
         }

@@ -68,7 +68,8 @@ impl Scheduler {
     /// Whether all before the node has cleared, and the node around it is at work.
     pub(super) fn is_unblocked(&self, ix: Ix) -> bool {
         let track = &self.tracks[ix];
-        track.open_needs + track.blocked_needs == 0 && self.run.graph[ix].parent.is_none_or(|parent| self.admits(parent))
+        track.open_needs + track.blocked_needs == 0
+            && self.run.graph[ix].parent.is_none_or(|parent| self.admits(parent))
     }
 
     fn admits(&self, parent: Ix) -> bool {
@@ -102,10 +103,14 @@ impl Scheduler {
         if let Some((by, hold)) = hold {
             if status.state != State::Held || status.until != hold.until {
                 let what = if by == id { "held".to_owned() } else { format!("{by} is held") };
-                let reason = if hold.until.is_some() { format!("{what} for a while") } else { format!("{what} until released") };
+                let reason =
+                    if hold.until.is_some() { format!("{what} for a while") } else { format!("{what} until released") };
                 // A hold's end takes the place of an interrupted wait's deadline.
                 let interrupted = status.interrupted && self.kind(ix) != NodeKind::Wait;
-                self.commit(ix, NodeEvent { until: hold.until, interrupted, ..self.change(ix, State::Held, Some(reason)) });
+                self.commit(
+                    ix,
+                    NodeEvent { until: hold.until, interrupted, ..self.change(ix, State::Held, Some(reason)) },
+                );
             }
             return;
         }

@@ -105,7 +105,8 @@ impl Keeper {
 
     /// Shows one run until told otherwise, or (`None`) follows the latest again.
     pub(super) fn pin(&mut self, run: Option<RunId>) -> Result<(), EngineError> {
-        self.follower = Follower { journal: self.follower.journal.take(), pinned: run.is_some(), ..Follower::default() };
+        self.follower =
+            Follower { journal: self.follower.journal.take(), pinned: run.is_some(), ..Follower::default() };
         match (run, self.follower.journal.clone()) {
             (Some(_), Some(journal)) => self.show(&journal, run),
             _ => self.follow(true),

@@ -52,8 +52,11 @@ impl Keeper {
         if std::mem::replace(&mut self.config_text, text.clone()) == text {
             return false;
         }
-        let project = crate::config::load(&self.engine.project().root, &self.defaults.vars).map_err(|error| error.to_string());
-        let engine = project.and_then(|project| Engine::new(project, Some(self.engine.environment())).map_err(|error| error.to_string()));
+        let project =
+            crate::config::load(&self.engine.project().root, &self.defaults.vars).map_err(|error| error.to_string());
+        let engine = project.and_then(|project| {
+            Engine::new(project, Some(self.engine.environment())).map_err(|error| error.to_string())
+        });
         self.tell(Update::ConfigError(engine.as_ref().err().cloned()));
         let Ok(engine) = engine else { return false };
         self.engine = engine;
@@ -69,7 +72,8 @@ impl Keeper {
     /// Compiles every step, loads the defer state and watches the files, all in the background.
     pub(super) fn look_at_files(&mut self) {
         let (engine, background, round) = (self.engine.clone(), self.background.clone(), Arc::new(()));
-        let mut steps: Vec<NodeSpec> = engine.project().outline().into_iter().filter(|spec| spec.kind.expands()).collect();
+        let mut steps: Vec<NodeSpec> =
+            engine.project().outline().into_iter().filter(|spec| spec.kind.expands()).collect();
         steps.sort_by_key(|spec| spec.kind == NodeKind::Dbt);
         let options = Arc::new(engine.options(&self.defaults));
         let this_round = round.clone();
@@ -81,7 +85,8 @@ impl Keeper {
             }
             let _ = background.send(Background::AllCompiled { round: this_round });
         });
-        self.previews = Some(Previews { round, compiled: Vec::new(), _task: AbortOnDropHandle::new(task), origins: None });
+        self.previews =
+            Some(Previews { round, compiled: Vec::new(), _task: AbortOnDropHandle::new(task), origins: None });
         self.load_manifest(false);
         let (project, background) = (self.engine.services.project.clone(), self.background.clone());
         let state = self.engine.services.state.clone();
@@ -93,7 +98,8 @@ impl Keeper {
     }
 
     pub(super) fn hear(&mut self, news: Background) -> Result<(), EngineError> {
-        let is_current = |round: &Arc<()>| self.previews.as_ref().is_some_and(|previews| Arc::ptr_eq(&previews.round, round));
+        let is_current =
+            |round: &Arc<()>| self.previews.as_ref().is_some_and(|previews| Arc::ptr_eq(&previews.round, round));
         match news {
             Background::FilesChanged if self.engine.services.environment.protected => self.tell(Update::Stale),
             Background::FilesChanged => {
@@ -103,7 +109,10 @@ impl Keeper {
             Background::Watching(watcher) => self.watcher = Some(watcher),
             Background::Compiled { round, step, actions } if is_current(&round) => {
                 let secrets = &self.engine.services.secrets;
-                let hide = |spec: NodeSpec| NodeSpec { code: spec.code.as_deref().map(|code| secrets.mask(code).into()), ..spec };
+                let hide = |spec: NodeSpec| NodeSpec {
+                    code: spec.code.as_deref().map(|code| secrets.mask(code).into()),
+                    ..spec
+                };
                 let specs = actions.clone().map(|actions| actions.specs().into_iter().map(hide).collect::<Vec<_>>());
                 if let (Ok(specs), Some(ix)) = (&specs, self.graph.find(step.as_str())) {
                     self.graph.set_children(Some(ix), specs);
@@ -141,7 +150,9 @@ impl Keeper {
 
     pub(super) fn load_origins(&mut self) {
         let defers = self.engine.services.environment.defer_to.is_some();
-        let Some(compiled) = self.previews.as_ref().filter(|_| defers).map(|previews| previews.compiled.clone()) else { return };
+        let Some(compiled) = self.previews.as_ref().filter(|_| defers).map(|previews| previews.compiled.clone()) else {
+            return;
+        };
         let task = self.in_background(async move {
             let mut origins = Vec::new();
             for actions in compiled {
@@ -159,7 +170,9 @@ impl Keeper {
         let services = self.engine.services.clone();
         let target = self.graph.find(node.as_str()).and_then(|ix| self.graph[ix].spec.target.clone());
         self.in_background(async move {
-            let Some(table) = target else { return Update::Rows { rows: Err(format!("{node} builds no table")), node } };
+            let Some(table) = target else {
+                return Update::Rows { rows: Err(format!("{node} builds no table")), node };
+            };
             let rows = match services.warehouses.own.preview(&table, PREVIEW_ROWS).await {
                 Ok(rows) => {
                     let details = Details { evidence: Some(rows.evidence(table.to_string())), ..Details::default() };

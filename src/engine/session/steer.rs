@@ -59,7 +59,10 @@ impl Keeper {
         }
         match order.deed().filter(|_| self.engine.services.environment.protected && !self.confirmed) {
             Some(deed) => {
-                self.tell(Update::Confirm(format!("{deed} in the protected environment {}?", self.engine.environment())));
+                self.tell(Update::Confirm(format!(
+                    "{deed} in the protected environment {}?",
+                    self.engine.environment()
+                )));
                 self.unconfirmed = Some(order);
                 Ok(())
             }
@@ -79,10 +82,14 @@ impl Keeper {
             Command::Trigger { nodes } => match nodes.as_slice() {
                 [] => Err("there is nothing here to run".to_owned()),
                 [node] if external(node) => Err(format!("{node} runs elsewhere")),
-                [node] => marks()?.deferred_by(node).map_or(Ok(()), |by| Err(format!("{by} is deferred; undefer it first"))),
+                [node] => {
+                    marks()?.deferred_by(node).map_or(Ok(()), |by| Err(format!("{by} is deferred; undefer it first")))
+                }
                 _ => Ok(()),
             },
-            Command::Defer { node } | Command::Hold { node, .. } if external(node) => Err(format!("{node} runs elsewhere")),
+            Command::Defer { node } | Command::Hold { node, .. } if external(node) => {
+                Err(format!("{node} runs elsewhere"))
+            }
             Command::Defer { .. } => self.engine.require_defer_to(),
             _ => Ok(()),
         }

@@ -43,10 +43,13 @@ impl Watcher {
         };
         let mut watcher = notify::recommended_watcher(handler).ok()?;
         let mut roots = vec![&project.root];
-        roots.extend([&project.dataform.dir, &project.dbt.dir].into_iter().filter(|dir| !dir.starts_with(&project.root)));
+        roots.extend(
+            [&project.dataform.dir, &project.dbt.dir].into_iter().filter(|dir| !dir.starts_with(&project.root)),
+        );
         // Folder by folder, because a recursive watch would also hear every write to a log.
         let wanted = |entry: &walkdir::DirEntry| {
-            entry.depth() == 0 || (entry.file_type().is_dir() && !is_output(entry.path()) && entry.path() != state.path())
+            entry.depth() == 0
+                || (entry.file_type().is_dir() && !is_output(entry.path()) && entry.path() != state.path())
         };
         let folders = roots.into_iter().flat_map(|root| walkdir::WalkDir::new(root).into_iter().filter_entry(wanted));
         for folder in folders.flatten().take(MOST_FOLDERS) {
