@@ -80,7 +80,9 @@ impl Common {
 
     /// A request for everything, with these options.
     pub fn request(&self, project: &Project) -> Result<Request, Error> {
-        let session_time = self.session.as_deref().map(|text| session::parse(text, &project.timezone));
+        // An exported build passes an empty `--session=` where its message has no session time.
+        let given = self.session.as_deref().filter(|text| !text.trim().is_empty());
+        let session_time = given.map(|text| session::parse(text, &project.timezone));
         Ok(Request {
             session_time: session_time.transpose().map_err(|error| Error::usage(format!("--session: {error}")))?,
             vars: self.vars(),

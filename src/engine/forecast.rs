@@ -67,9 +67,10 @@ impl Engine {
             }
         }
         if costs {
-            let estimates = built.into_iter().map(|ix| async {
+            let (options, previews, ledger) = (&options, &previews, &ledger);
+            let estimates = built.into_iter().map(|ix| async move {
                 let id = state.graph.id(ix);
-                Some((id.clone(), self.estimate(id, &options, &previews, &ledger).await?))
+                Some((id.clone(), self.estimate(id, options, previews, ledger).await?))
             });
             let estimates = futures::stream::iter(estimates).buffered(DRY_RUNS).collect::<Vec<_>>().await;
             forecast.costs = Some(estimates.into_iter().flatten().collect());

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use rusqlite::types::Type;
@@ -10,13 +9,10 @@ use rusqlite::{Connection, ErrorCode, Row, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::StateDir;
+use super::{StateDir, sqlite};
 
 /// Entry N takes a journal from format N to format N + 1. Released entries never change.
 const MIGRATIONS: &[&[&str]] = &[&[include_str!("schema.sql"), include_str!("inbox.sql")]];
-
-/// How long a transaction waits for another process's.
-const BUSY_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum JournalError {
@@ -61,14 +57,7 @@ impl Journal {
     pub fn open(state: &StateDir) -> Result<Self> {
         let path = state.journal();
         state.create().map_err(file_error(state.path()))?;
-        // SQLite would let the umask choose the mode, and gives its side files that of the database. Closing a second
-        // handle to an existing file would drop the locks of this process's other connections.
-        if !path.exists() {
-            let _creating = CREATING.lock().unwrap_or_else(PoisonError::into_inner);
-            if !path.exists() {
-                crate::private::append(&path).map_err(file_error(&path))?;
-            }
-        }
+        sqlite::create(&path).map_err(file_error(&path))?;
         let connection = Connection::open(&path).map_err(|cause| JournalError::Database { path, cause })?;
         let journal = Self { connection: Arc::new(Mutex::new(connection)), state: state.clone() };
         journal.migrate()?;
@@ -90,7 +79,7 @@ impl Journal {
             connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|found| found as usize)
         };
         let found = self.read(|connection| {
-            connection.busy_timeout(BUSY_LIMIT)?;
+            connection.busy_timeout(sqlite::BUSY_LIMIT)?;
             connection.set_prepared_statement_cache_capacity(64);
             version(connection)
         })?;
@@ -102,7 +91,7 @@ impl Journal {
         if found == MIGRATIONS.len() {
             return Ok(());
         }
-        self.read(enable_wal)?;
+        self.read(sqlite::enable_wal)?;
         self.write(|transaction| {
             for script in MIGRATIONS.iter().skip(version(transaction)?).copied().flatten() {
                 transaction.execute_batch(script)?;
@@ -136,21 +125,6 @@ impl Journal {
     /// A number that changes whenever another connection commits.
     pub fn version(&self) -> Result<i64> {
         self.read(|connection| connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0)))
-    }
-}
-
-static CREATING: Mutex<()> = Mutex::new(());
-
-/// SQLite does not wait for this change when two processes make it at once.
-fn enable_wal(connection: &Connection) -> rusqlite::Result<()> {
-    let limit = Instant::now() + BUSY_LIMIT;
-    loop {
-        match connection.pragma_update(None, "journal_mode", "WAL") {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < limit => {
-                std::thread::sleep(Duration::from_millis(2));
-            }
-            result => return result,
-        }
     }
 }
 

@@ -62,6 +62,7 @@ impl Context {
         step: Step,
         mut variables: Variables,
     ) -> Result<Self, Failure> {
+        services.warehouses.claim_suffix(options.schema_suffix.as_deref());
         let mut own = fill_values(&variables, &step.vars)?;
         own.retain(|name, _| !options.vars.contains_key(name));
         let mut user_vars = services.project.user_vars(&options);

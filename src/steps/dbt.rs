@@ -18,5 +18,9 @@ pub async fn manifest_state(
     _: &super::Services,
     _refresh: bool,
 ) -> Result<Option<crate::model::ManifestState>, Failure> {
+    Ok(None)
+}
+
+pub fn target(_: &Context) -> Option<String> {
     todo!()
 }

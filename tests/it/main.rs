@@ -11,6 +11,8 @@ mod dataform_run;
 mod dbt;
 mod embedded;
 mod engine;
+mod faults;
+mod layout;
 mod listener;
 mod migrate;
 mod process;

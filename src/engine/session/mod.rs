@@ -164,7 +164,7 @@ impl Keeper {
         self.look_at_files();
         let mut poll = tokio::time::interval(POLL);
         poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let (mut listening, mut last_fault) = (true, None);
+        let (mut listening, mut working, mut last_fault) = (true, false, None);
         loop {
             if let Err(error) = result {
                 self.tell(Update::Refused(error.to_string()));
@@ -176,6 +176,9 @@ impl Keeper {
             }
             last_fault = fault;
             let busy = self.owned.all().into_iter().find(|handle| !handle.has_ended());
+            if std::mem::replace(&mut working, busy.is_some()) != working {
+                self.tell(Update::Working(working));
+            }
             if self.quitting && busy.is_none() {
                 return self.tell(Update::Closed);
             }

@@ -54,6 +54,8 @@ pub enum Update {
     },
     /// The shown run has changed hands.
     Owner(Owner),
+    /// Whether the session owns a run that has not ended, shown or not. Quitting stops such a run.
+    Working(bool),
     Records(Vec<Record>),
     /// How each node last ended in this environment, for those outside the shown run.
     Latest(Vec<LastSeen>),

@@ -1,1 +1,5 @@
-//! Tests of scheduler.
+//! The scheduler alone, driven by random graphs, outcomes and commands.
+
+mod properties;
+mod simulation;
+pub mod world;

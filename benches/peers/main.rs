@@ -1,0 +1,35 @@
+//! Times the release binary beside its peers, and prints the ratios as a Markdown table.
+//!
+//! `cargo bench` runs every job, and `cargo bench -- NAME…` the named ones. `docs/benchmarks.md` has the method.
+
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/it/sandbox.rs"]
+mod sandbox;
+
+mod measure;
+mod report;
+mod tools;
+
+mod history;
+mod models;
+mod processes;
+
+const JOBS: &[(&str, fn())] = &[
+    ("processes", processes::run),
+    ("models", models::run),
+    ("history", history::run),
+    // One line for each module.
+];
+
+fn main() {
+    let names: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let known: Vec<&str> = JOBS.iter().map(|(name, _)| *name).collect();
+    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        eprintln!("there is no job `{name}`; there are: {}", known.join(", "));
+        std::process::exit(2);
+    }
+    report::header();
+    for (_, job) in JOBS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name)) {
+        job();
+    }
+}
