@@ -1,5 +1,6 @@
 //! Opening the journal's SQLite file, and the transactions that all access goes through.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,7 +17,7 @@ const MIGRATIONS: &[&[&str]] = &[&[include_str!("schema.sql"), include_str!("inb
 
 #[derive(Debug, thiserror::Error)]
 pub enum JournalError {
-    #[error("cannot use {}: {cause}", .path.display())]
+    #[error("cannot use {}: {cause}{}", .path.display(), file_advice(.cause))]
     File { path: PathBuf, cause: std::io::Error },
     #[error("cannot use the journal {}: {cause}{}", .path.display(), advice(.cause))]
     Database { path: PathBuf, cause: rusqlite::Error },
@@ -28,17 +29,24 @@ pub enum JournalError {
     Newer { path: PathBuf, found: usize },
 }
 
+const FULL: &str = ". The disk may be full; free some space, then `dagdeck retry` goes on from what was committed";
+const READ_ONLY: &str = ". Make its folder writable, or move it with DAGDECK_STATE_DIR";
+
+fn file_advice(cause: &std::io::Error) -> &'static str {
+    match cause.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => FULL,
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => READ_ONLY,
+        _ => "",
+    }
+}
+
 fn advice(cause: &rusqlite::Error) -> &'static str {
     const DAMAGED: &str = ". It is damaged and was left as it is; restore it, or move it aside to start a new history";
     match (cause, cause.sqlite_error_code()) {
         (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) => DAMAGED,
         (rusqlite::Error::FromSqlConversionFailure(..), _) => DAMAGED,
-        (_, Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)) => {
-            ". The disk may be full; free some space, then `dagdeck retry` goes on from what was committed"
-        }
-        (_, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => {
-            ". Make its folder writable, or move it with DAGDECK_STATE_DIR"
-        }
+        (_, Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)) => FULL,
+        (_, Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen)) => READ_ONLY,
         _ => "",
     }
 }
