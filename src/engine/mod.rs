@@ -20,7 +20,7 @@ pub use crate::journal::RunSummary;
 pub use forecast::Forecast;
 pub use handle::RunHandle;
 pub use plan::{Plan, Preview};
-pub use resume::Marked;
+pub use resume::{Marked, require_run};
 
 use crate::config::Project;
 use crate::journal::logs::Tap;

@@ -1,13 +1,14 @@
 //! Finding the run that `retry` and `mark` mean, and steering a run from outside its process.
 
+use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::{Engine, EngineError, masking};
-use crate::journal::Journal;
+use crate::journal::{Journal, RunSummary};
 use crate::model::selector::{self, Selection, SelectorError};
-use crate::model::{Command, NodeId, Phase, Record, RunId, RunOptions, RunState};
+use crate::model::{Command, Graph, Level, NodeId, Phase, Record, RunId, RunOptions, RunState};
 use crate::scheduler;
 
 /// How long an owner may take to answer a command.
@@ -25,21 +26,19 @@ impl Engine {
     fn last_run_with(
         &self,
         run: Option<RunId>,
-        what: &str,
+        selectors: &[String],
         pick: impl Fn(&RunState) -> Result<Option<Vec<NodeId>>, SelectorError>,
     ) -> Result<(RunId, RunState, Vec<NodeId>), EngineError> {
         let none = || EngineError::Refused(format!("environment {} has no run yet", self.environment()));
         let journal = self.existing_journal()?.ok_or_else(none)?;
-        let mut candidate = match run {
-            Some(run) if journal.run(run)?.is_none() => {
-                return Err(EngineError::Refused(format!("there is no run {run}; `dagdeck runs` lists them")));
-            }
-            Some(run) => Some(run),
-            None => Some(journal.run_before(self.environment(), None)?.ok_or_else(none)?),
+        let first = match run {
+            Some(run) => require_run(&journal, run)?.id,
+            None => journal.newest_run(self.environment())?.ok_or_else(none)?,
         };
+        let mut candidates = vec![first];
         let mut first_error = None;
         let mut known = false;
-        while let Some(id) = candidate {
+        while let Some(id) = candidates.pop() {
             let state = journal.load(id)?;
             match pick(&state) {
                 Ok(Some(nodes)) => return Ok((id, state, nodes)),
@@ -47,13 +46,33 @@ impl Engine {
                 Err(error @ SelectorError::NoMatch { .. }) => first_error = first_error.or(Some(error)),
                 Err(error) => return Err(error.into()),
             }
-            candidate = if run.is_some() { None } else { journal.run_before(self.environment(), Some(id))? };
+            if run.is_none() && id == first {
+                candidates.extend(self.likely_runs(&journal, selectors)?.range(..first));
+            }
         }
+        let what = selectors.join(" ");
         Err(match (first_error.filter(|_| !known), run) {
             (Some(error), _) => error.into(),
             (None, Some(run)) => EngineError::Refused(format!("run {run} does not have {what}")),
             (None, None) => EngineError::Refused(format!("no run of {} has {what}", self.environment())),
         })
+    }
+
+    /// The runs that may be the last to have the selected nodes, found without reading any run.
+    fn likely_runs(&self, journal: &Journal, selectors: &[String]) -> Result<BTreeSet<RunId>, EngineError> {
+        let mut ended = journal.latest(self.environment())?;
+        let graph = Graph::of_names(ended.iter().map(|seen| &seen.node));
+        let names: Vec<String> = selectors.iter().map(|selector| selector.replace('+', "")).collect();
+        match Selection::resolve(&graph, &names) {
+            Ok(selection) => {
+                let named: HashSet<NodeId> = selection.ids(&graph).into_iter().collect();
+                ended.retain(|seen| seen.node.lineage().any(|outer| named.contains(&outer)));
+            }
+            // Tags are known only to the runs that compiled their actions.
+            Err(_) => ended.retain(|seen| seen.node.level() == Level::Action),
+        }
+        let open = journal.open_runs()?.into_iter().filter(|run| run.options.environment == self.environment());
+        Ok(ended.iter().map(|seen| seen.run).chain(open.map(|run| run.id)).collect())
     }
 
     /// The run that `retry` continues, its options, and the command for it: `None` if there is nothing to retry.
@@ -62,7 +81,7 @@ impl Engine {
         selectors: &[String],
         run: Option<RunId>,
     ) -> Result<(RunId, RunOptions, Option<Command>), EngineError> {
-        let (run, state, mut nodes) = self.last_run_with(run, &selectors.join(" "), |state| {
+        let (run, state, mut nodes) = self.last_run_with(run, selectors, |state| {
             let mut nodes = Selection::resolve(&state.graph, selectors)?.ids(&state.graph);
             nodes.retain(|node| state.status_of(node).is_some());
             Ok((selectors.is_empty() || !nodes.is_empty()).then_some(nodes))
@@ -78,7 +97,7 @@ impl Engine {
 
     /// Records a node as succeeded in the last run that has it. If that run has ended, nothing runs until a retry.
     pub async fn mark(&self, name: &str, reason: &str, run: Option<RunId>) -> Result<Marked, EngineError> {
-        let (run, state, nodes) = self.last_run_with(run, name, |state| {
+        let (run, state, nodes) = self.last_run_with(run, &[name.to_owned()], |state| {
             let ix = selector::find(&state.graph, name)?;
             Ok(state.status(ix).selected.then(|| vec![state.graph.id(ix).clone()]))
         })?;
@@ -96,6 +115,10 @@ impl Engine {
         events.iter().for_each(|event| state.apply(time, event));
         Ok(Marked { run, records: events.into_iter().map(|event| Record { time, run, event }).collect(), state })
     }
+}
+
+pub fn require_run(journal: &Journal, run: RunId) -> Result<RunSummary, EngineError> {
+    journal.run(run)?.ok_or_else(|| EngineError::Refused(format!("there is no run {run}; `dagdeck runs` lists them")))
 }
 
 /// Leaves a command for the process that owns a run, and waits for its answer.

@@ -79,8 +79,7 @@ impl Engine {
     /// Leases one of this environment's runs, or says who has it.
     pub(super) async fn take_over(&self, journal: &Journal, run: RunId) -> Result<(Lease, RunState), EngineError> {
         let refuse = EngineError::Refused;
-        let summary =
-            journal.run(run)?.ok_or_else(|| refuse(format!("there is no run {run}; `dagdeck runs` lists them")))?;
+        let summary = super::require_run(journal, run)?;
         let environment = &summary.options.environment;
         if environment != self.environment() {
             return Err(refuse(format!("run {run} belongs to environment {environment}; add `-e {environment}`")));

@@ -66,21 +66,17 @@ impl Journal {
         Ok(self.summaries("WHERE environment = ? AND key = ?", [environment, key])?.pop())
     }
 
-    /// The environment's run before this one, or with `None` its latest.
-    pub fn run_before(&self, environment: &str, before: Option<RunId>) -> Result<Option<RunId>> {
-        let sql = "SELECT id FROM runs WHERE environment = ? AND id < ? ORDER BY id DESC LIMIT 1";
-        let before = before.map_or(i64::MAX, |run| run.0);
+    pub fn newest_run(&self, environment: &str) -> Result<Option<RunId>> {
+        let sql = "SELECT id FROM runs WHERE environment = ? ORDER BY id DESC LIMIT 1";
         self.read(|connection| {
-            connection
-                .prepare_cached(sql)?
-                .query_row(params![environment, before], |row| row.get(0).map(RunId))
-                .optional()
+            connection.prepare_cached(sql)?.query_row([environment], |row| row.get(0).map(RunId)).optional()
         })
     }
 
     /// A run's records, leaving out the first `skip`.
     pub fn records(&self, run: RunId, skip: usize) -> Result<Vec<Record>> {
-        let sql = "SELECT time, event FROM events WHERE run = ? AND seq >= ? ORDER BY seq";
+        let sql = "SELECT time, coalesce(events.event, shapes.event) FROM events LEFT JOIN shapes ON shapes.id = shape
+                   WHERE run = ? AND seq >= ? ORDER BY seq";
         let record = |row: &Row| Ok(Record { time: time_at(row, 0)?, run, event: json_at(row, 1)? });
         self.read(|connection| connection.prepare_cached(sql)?.query_map([run.0, skip as i64], record)?.collect())
     }

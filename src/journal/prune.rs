@@ -29,6 +29,9 @@ impl Journal {
             // Files first: after a crash here, the run is still listed and is pruned again.
             let _ = std::fs::remove_dir_all(logs::run_dir(&self.state, run));
             self.write(|transaction| {
+                let unshared = "DELETE FROM shapes WHERE id IN (SELECT shape FROM events WHERE run = ?1)
+                                AND NOT EXISTS (SELECT 1 FROM events WHERE shape = shapes.id AND run != ?1)";
+                transaction.execute(unshared, [run.0])?;
                 for table in ["events", "latest", "commands"] {
                     transaction.execute(&format!("DELETE FROM {table} WHERE run = ?"), [run.0])?;
                 }

@@ -5,9 +5,19 @@ CREATE TABLE events (
     run INTEGER NOT NULL,
     seq INTEGER NOT NULL,
     time INTEGER NOT NULL,
-    event TEXT NOT NULL,
+    -- One of these two is set.
+    event TEXT,
+    shape INTEGER,
     PRIMARY KEY (run, seq)
 ) WITHOUT ROWID;
+CREATE INDEX events_by_shape ON events (shape) WHERE shape IS NOT NULL;
+
+-- The events that list a graph. They are large and seldom change, so runs share them. `digest` is the event's SHA-256.
+CREATE TABLE shapes (
+    id INTEGER PRIMARY KEY,
+    digest BLOB NOT NULL UNIQUE,
+    event TEXT NOT NULL
+);
 
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

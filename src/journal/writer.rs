@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
+use sha2::{Digest, Sha256};
 
 use super::database::to_json;
 use super::{Journal, Lease, Result};
@@ -29,12 +30,23 @@ impl Writer<'_> {
         let (run, time) = (self.run.0, time.as_microsecond());
         let mut next = self.connection.prepare_cached("SELECT max(seq) FROM events WHERE run = ?")?;
         let first = next.query_row([run], |row| row.get::<_, Option<i64>>(0))?.map_or(0, |last| last + 1);
-        let mut insert = self.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?)")?;
+        let mut insert = self.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?;
         for (seq, event) in (first..).zip(events) {
-            insert.execute(params![run, seq, time, to_json(event)?])?;
+            let (text, shape) = match (event, to_json(event)?) {
+                (Event::Outline(_) | Event::Expanded { .. }, text) => (None, Some(self.shape(&text)?)),
+                (_, text) => (Some(text), None),
+            };
+            insert.execute(params![run, seq, time, text, shape])?;
             self.index(time, event)?;
         }
         Ok(())
+    }
+
+    /// The number under which this event is stored, once for all runs.
+    fn shape(&self, event: &str) -> rusqlite::Result<i64> {
+        let digest = Sha256::digest(event).to_vec();
+        self.execute("INSERT OR IGNORE INTO shapes (digest, event) VALUES (?, ?)", params![digest, event])?;
+        self.connection.prepare_cached("SELECT id FROM shapes WHERE digest = ?")?.query_row([digest], |row| row.get(0))
     }
 
     /// Keeps the tables that are derived from events in step with them.

@@ -1,8 +1,8 @@
 //! The nested graph: areas hold steps, steps hold actions, and edges join siblings.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{NodeId, NodeSpec};
+use super::{NodeId, NodeKind, NodeSpec};
 
 /// A node's place in one `Graph`. It stays valid while the graph changes.
 pub type Ix = usize;
@@ -26,6 +26,23 @@ pub struct Graph {
 }
 
 impl Graph {
+    /// A graph with no edges or kinds, which is enough to look up names in. An id whose parent is missing is left out.
+    pub fn of_names<'a>(ids: impl IntoIterator<Item = &'a NodeId>) -> Self {
+        // Sorted, so that parents come first.
+        let mut families: BTreeMap<Option<NodeId>, Vec<NodeSpec>> = BTreeMap::new();
+        for id in ids {
+            families.entry(id.parent()).or_default().push(NodeSpec::new(id.clone(), NodeKind::Run));
+        }
+        let mut graph = Self::default();
+        for (parent, children) in &families {
+            match parent.as_ref().map(|parent| graph.find(parent.as_str())) {
+                Some(None) => {}
+                parent => graph.set_children(parent.flatten(), children),
+            }
+        }
+        graph
+    }
+
     /// Sets the areas and steps, each area listed before its steps. Steps that stay keep their actions.
     pub fn set_outline(&mut self, specs: &[NodeSpec]) {
         let mut steps: HashMap<&str, Vec<&NodeSpec>> = HashMap::new();

@@ -56,7 +56,7 @@ impl Keeper {
         }
         self.send_news(&journal)?;
         if !self.follower.pinned && self.follower.open_run().is_none() {
-            let newest = journal.run_before(&environment, None)?;
+            let newest = journal.newest_run(&environment)?;
             let open = journal.open_runs()?.into_iter().find(|run| run.options.environment == environment);
             let next = open.map(|run| run.id).or(newest.filter(|_| newest > self.follower.newest));
             self.follower.newest = newest;
@@ -123,7 +123,7 @@ impl Keeper {
             None => self.follower.journal.insert(Journal::open(&self.engine.services.state)?).clone(),
         };
         self.follower.pinned = false;
-        self.follower.newest = journal.run_before(self.engine.environment(), None)?;
+        self.follower.newest = journal.newest_run(self.engine.environment())?;
         self.show(&journal, Some(run))
     }
 }

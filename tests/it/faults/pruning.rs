@@ -29,6 +29,23 @@ fn old_runs_go_with_their_logs_but_an_interrupted_one_stays() {
 }
 
 #[test]
+fn runs_of_one_config_share_its_graph_until_the_last_of_them_goes() {
+    let project = project("{keep_runs: 2, keep_days: 0}");
+    let shapes = || -> u32 {
+        let journal = rusqlite::Connection::open(project.path(".dagdeck/journal.sqlite")).unwrap();
+        journal.query_row("SELECT count(*) FROM shapes", [], |row| row.get(0)).unwrap()
+    };
+    run_quick(&project, 2);
+    assert_eq!(shapes(), 1);
+    project.write("dagdeck.yaml", project.read("dagdeck.yaml").replace("slow", "other"));
+    run_quick(&project, 2);
+    assert_eq!(shapes(), 2);
+    project.run(&["logs", "quick", "--run", "2"]).exits(0).says("quick");
+    run_quick(&project, 1);
+    assert_eq!(shapes(), 1);
+}
+
+#[test]
 fn young_runs_stay_however_many_there_are() {
     let project = project("{keep_runs: 1}");
     run_quick(&project, 4);
