@@ -78,7 +78,13 @@ impl Scheduler {
 
     fn finish_single(&mut self, ix: Ix, outcome: Outcome) {
         match (self.tracks[ix].ending.take(), outcome) {
-            (Some(ending), Outcome::Failed { retryable, .. }) => self.end_as(ix, ending, retryable),
+            (Some(mut ending), Outcome::Failed { reason, retryable }) => {
+                // Work that must not run again unasked has something to say, such as what it had committed.
+                if let (Ending::Cancel(why) | Ending::Timeout(why), false) = (&mut ending, retryable) {
+                    *why += &format!("; {reason}");
+                }
+                self.end_as(ix, ending, retryable);
+            }
             // A command that exits 0 on a signal has not done its work; a statement that committed has.
             (Some(ending), _) if self.kind(ix) == NodeKind::Run => self.end_as(ix, ending, true),
             (None, Outcome::Failed { reason, retryable }) => self.fail(ix, reason, retryable),

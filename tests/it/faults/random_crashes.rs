@@ -119,7 +119,7 @@ fn crash_and_finish(dice: &mut Dice) -> u64 {
         let again = trace[position..].iter().find(|[_, node, _]| done.contains(node));
         assert!(again.is_none(), "{again:?} came after its success was committed");
     }
-    let mut latest = HashMap::new();
+    let mut latest: HashMap<&String, (String, &String)> = HashMap::new();
     for [what, node, pid] in &trace {
         if what == "end" {
             assert_eq!(&latest[node].0, pid, "two attempts of {node} overlapped");
