@@ -11,6 +11,7 @@ mod report;
 mod tools;
 
 mod history;
+mod listen;
 mod models;
 mod processes;
 
@@ -18,6 +19,7 @@ const JOBS: &[(&str, fn())] = &[
     ("processes", processes::run),
     ("models", models::run),
     ("history", history::run),
+    ("listen", listen::run),
     // One line for each module.
 ];
 

@@ -15,8 +15,8 @@ use tokio::sync::Notify;
 
 use super::{Bus, BusError, Delivery, News, Receiver, check_message};
 use crate::config::Environment;
-use crate::journal::{file_name, sqlite};
-use crate::model::Message;
+use crate::journal::{Secrets, file_name, sqlite};
+use crate::model::{Message, attribute};
 
 /// As long as Pub/Sub can keep a message.
 const RETENTION: SignedDuration = SignedDuration::from_hours(31 * 24);
@@ -39,16 +39,18 @@ struct Files {
     database: PathBuf,
     bell: PathBuf,
     topic: String,
+    secrets: Secrets,
     connection: Mutex<Option<Connection>>,
 }
 
 impl Embedded {
-    pub fn new(environment: &Environment, dir: &Path) -> Self {
+    pub fn new(environment: &Environment, dir: &Path, secrets: Secrets) -> Self {
         let name = file_name(&environment.name);
         Self(Arc::new(Files {
             database: dir.join(format!("{name}.sqlite")),
             bell: dir.join(format!("{name}.bell")),
             topic: environment.topic().to_owned(),
+            secrets,
             connection: Mutex::new(None),
         }))
     }
@@ -70,6 +72,18 @@ impl Embedded {
         let result = task.await.unwrap_or_else(|error| Err(error.into()));
         result.map_err(|cause| BusError(format!("cannot use the embedded bus {}: {cause}", self.0.database.display())))
     }
+}
+
+/// The file lies beside the journal and only listeners read it, so all that they do not act on is masked.
+fn masked(message: &Message, secrets: &Secrets) -> Message {
+    use attribute::{COVERS, ENVIRONMENT, ID, SESSION_TIME, SUBJECT_AREA};
+    let mut message = message.clone();
+    let acted_on = |name: &str| [SUBJECT_AREA, SESSION_TIME, ENVIRONMENT, ID, COVERS].contains(&name);
+    let values = message.attributes.iter_mut().filter(|(name, _)| !acted_on(name)).map(|(_, value)| value);
+    for text in values.chain(Some(&mut message.data).filter(|data| **data != Message::SUCCESS)) {
+        *text = secrets.mask(text).into_owned();
+    }
+    message
 }
 
 fn connect(path: &Path) -> Fallible<Connection> {
@@ -94,7 +108,7 @@ fn connect(path: &Path) -> Fallible<Connection> {
 impl Bus for Embedded {
     async fn publish(&self, message: &Message) -> Result<(), BusError> {
         check_message(message)?;
-        let message = message.clone();
+        let message = masked(message, &self.0.secrets);
         self.with(move |connection, files| {
             let now = Timestamp::now();
             let sql = "INSERT INTO messages (id, published, topic, data, attributes) VALUES (?, ?, ?, ?, ?)";

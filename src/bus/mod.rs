@@ -1,6 +1,7 @@
 //! Where areas announce: one trait, with an embedded and a Pub/Sub implementation.
 
 mod embedded;
+mod pubsub;
 mod rules;
 
 use std::path::Path;
@@ -9,9 +10,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
+pub use pubsub::{Finding, examine, subscription_path};
 pub use rules::{check_message, check_topic};
 
 use crate::config::Environment;
+use crate::journal::Secrets;
 use crate::model::Message;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +45,7 @@ pub trait Receiver: Send {
 #[derive(Debug)]
 pub enum News {
     Deliveries(Vec<Delivery>),
-    /// A passing fault, or its end. The receiver keeps trying.
+    /// A passing fault. The receiver keeps trying.
     Notice(String),
 }
 
@@ -57,6 +60,9 @@ pub struct Delivery {
 }
 
 /// Opens nothing yet. `dir` holds the files of embedded buses.
-pub fn open(environment: &Environment, dir: &Path) -> Arc<dyn Bus> {
-    Arc::new(embedded::Embedded::new(environment, dir))
+pub fn open(environment: &Environment, dir: &Path, secrets: &Secrets) -> Arc<dyn Bus> {
+    match &environment.pubsub {
+        Some(config) => Arc::new(pubsub::PubSub::new(config.clone())),
+        None => Arc::new(embedded::Embedded::new(environment, dir, secrets.clone())),
+    }
 }

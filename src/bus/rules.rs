@@ -1,7 +1,7 @@
 //! What may be published, and where. Both buses follow Pub/Sub's rules, so what passes in dev passes in prod.
 
 use super::BusError;
-use crate::config::{Environment, Project};
+use crate::config::{self, Environment, Project};
 use crate::model::Message;
 
 const MOST_ATTRIBUTES: usize = 100;
@@ -11,16 +11,20 @@ const LONGEST_DATA: usize = 10_000_000;
 
 /// `projects/PROJECT/topics/NAME` as its two parts; a bare name is in `project`.
 pub(super) fn split_topic<'a>(project: &'a str, topic: &'a str) -> (&'a str, &'a str) {
-    topic.strip_prefix("projects/").and_then(|rest| rest.split_once("/topics/")).unwrap_or((project, topic))
+    let (named, name) = config::split_topic(topic);
+    (named.unwrap_or(project), name)
+}
+
+/// Whether a topic or a subscription can be called so.
+pub(super) fn is_resource_name(name: &str) -> bool {
+    (1..=255).contains(&name.len())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.~+%".contains(&byte))
 }
 
 pub fn check_message(message: &Message) -> Result<(), BusError> {
     let refuse = |why: String| Err(BusError(format!("cannot publish to {}: {why}", message.topic)));
-    let (_, name) = split_topic("", &message.topic);
-    if name.is_empty()
-        || !name.chars().all(|character| character.is_ascii_alphanumeric() || "-_.~+%".contains(character))
-    {
-        return refuse("a topic's name takes only letters, digits and - _ . ~ + %".to_owned());
+    if !is_resource_name(split_topic("", &message.topic).1) {
+        return refuse("a topic's name takes up to 255 letters, digits and - _ . ~ + %".to_owned());
     }
     if message.data.is_empty() && message.attributes.is_empty() {
         return refuse("a message needs text or an attribute".to_owned());

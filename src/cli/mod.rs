@@ -5,6 +5,7 @@ mod check;
 mod common;
 mod compile;
 mod completions;
+mod consent;
 pub mod dbt;
 mod doctor;
 mod error;
@@ -106,7 +107,7 @@ fn dispatch(command: Option<Command>, common: &Common) -> Outcome {
         Command::Compile(args) => compile::run(args, common),
         Command::Query(args) => block_on(query::run(args, common)),
         Command::Wait(args) => block_on(wait::run(args, common)),
-        Command::Logs(args) => block_on(logs::run(args, common)),
+        Command::Logs(args) => logs::run(args, common),
         Command::Listen(args) => block_on(listen::run(args, common)),
         Command::Backfill(args) => block_on(backfill::run(args, common)),
         Command::Dbt(args) => dbt::run(args, common),

@@ -7,6 +7,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use super::{Common, Exit, Outcome};
 use crate::engine::session::{Session, Update};
 use crate::engine::{Engine, RunHandle};
+use crate::listener::Status;
 use crate::model::{Phase, RunState};
 use crate::process::Signals;
 use crate::report::{Paint, summary};
@@ -35,12 +36,18 @@ pub async fn headless(run: &RunHandle, signals: &mut Signals) -> Outcome {
 
 /// Shows a session until the user quits, and leaves the summary of its last run in the scrollback.
 /// With `must_run`, quitting before anything has run is a failure.
-pub async fn in_tui(
+pub async fn in_tui(engine: &Engine, session: (Session, UnboundedReceiver<Update>), must_run: bool) -> Outcome {
+    in_tui_with(engine, session, None, must_run).await
+}
+
+/// As `in_tui`, with a listener's panel.
+pub async fn in_tui_with(
     engine: &Engine,
     (session, updates): (Session, UnboundedReceiver<Update>),
+    listener: Option<tokio::sync::watch::Receiver<Status>>,
     must_run: bool,
 ) -> Outcome {
-    let left = tui::run(&session, updates, None).await;
+    let left = tui::run(&session, updates, listener).await;
     let mut status = if must_run { Exit::USAGE } else { Exit::OK };
     if let Some(run) = session.last_run() {
         // The TUI ends early only if the terminal fails.

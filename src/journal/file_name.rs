@@ -12,6 +12,10 @@ pub fn file_name(name: &str) -> String {
         'a'..='z' | 'A'..='Z' | '0'..='9' | '-' => character,
         _ => '_',
     });
-    let digest = Sha256::digest(name).iter().take(8).fold(0, |digest, &byte| digest << 8 | u64::from(byte));
-    format!("{}-{digest:016x}", readable.collect::<String>())
+    format!("{}-{:016x}", readable.collect::<String>(), digest(name))
+}
+
+/// A number that stands for the text, the same in every release.
+pub fn digest(text: &str) -> u64 {
+    Sha256::digest(text).iter().take(8).fold(0, |digest, &byte| digest << 8 | u64::from(byte))
 }

@@ -17,7 +17,7 @@ mod writer;
 
 pub use claims::Holder;
 pub use database::{Journal, JournalError, Result};
-pub use file_name::file_name;
+pub use file_name::{digest, file_name};
 pub use history::{LastSeen, RunSummary};
 pub use outbox::Unsent;
 pub use ownership::Lease;

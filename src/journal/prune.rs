@@ -39,6 +39,6 @@ impl Journal {
             })?;
             let _ = std::fs::remove_file(self.lock_path(run));
         }
-        Ok(())
+        self.prune_inbox(environment, retention, now)
     }
 }

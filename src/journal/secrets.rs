@@ -11,6 +11,7 @@ use aho_corasick::AhoCorasick;
 use serde_json::Value;
 
 use crate::config::{Project, StepKind};
+use crate::google;
 
 const MASK: &[u8] = b"***";
 
@@ -40,21 +41,20 @@ impl fmt::Debug for Secrets {
 impl Secrets {
     /// The values of the project's `secrets:` and the private parts of its credential files.
     pub fn of(project: &Project) -> Self {
-        let steps = || project.areas.values().flat_map(|area| area.steps.values().chain(&area.on_failure));
         let environments = || project.environments.values();
 
         let mut values: Vec<Vec<u8>> =
             project.secrets.iter().filter_map(std::env::var_os).map(OsStringExt::into_vec).collect();
         // A step also gets its `env` and all `vars` as environment variables.
-        let tables = steps().flat_map(|step| [&step.env, &step.vars]);
+        let tables = project.steps().flat_map(|step| [&step.env, &step.vars]);
         for table in tables.chain(environments().map(|environment| &environment.vars)).chain([&project.vars]) {
             values.extend(project.secrets.iter().filter_map(|name| table.get(name)).map(|value| value.clone().into()));
         }
 
-        let mut files: BTreeSet<PathBuf> = default_credentials().into_iter().collect();
+        let mut files: BTreeSet<PathBuf> = google::default_file().into_iter().collect();
         files.extend(environments().filter_map(|environment| environment.bigquery.as_ref()?.credentials.clone()));
         files.extend(environments().filter_map(|environment| environment.pubsub.as_ref()?.credentials.clone()));
-        files.extend(steps().filter_map(|step| match &step.kind {
+        files.extend(project.steps().filter_map(|step| match &step.kind {
             StepKind::Wait(wait) => wait.credentials.clone(),
             _ => None,
         }));
@@ -152,12 +152,6 @@ impl Masker {
         self.held = self.held.split_off(end);
         masked.into()
     }
-}
-
-/// The file of Application Default Credentials, which a step's tools find by themselves.
-fn default_credentials() -> Option<PathBuf> {
-    let gcloud = || Some(std::env::home_dir()?.join(".config/gcloud/application_default_credentials.json"));
-    std::env::var_os("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from).or_else(gcloud)
 }
 
 /// Only a regular file is read: reading a pipe would take the key away from the client that needs it.

@@ -1,22 +1,17 @@
 //! From messages and schedules to runs.
+//!
+//! A message or a slot first becomes a queued start in the journal; only then is it acknowledged. Each area works
+//! through its queue one run at a time.
 
-use jiff::Timestamp;
+mod backfill;
+mod current;
+mod keyed;
+mod posts;
+mod reading;
+mod service;
+mod status;
+mod worker;
 
-use crate::model::Message;
-
-/// What a listener shows of itself. It is published on a `tokio::sync::watch` channel.
-#[derive(Clone, Debug, Default)]
-pub struct Status {
-    /// The latest messages, oldest first, each with what came of it.
-    pub messages: Vec<(Timestamp, Message, String)>,
-    pub areas: Vec<AreaStatus>,
-}
-
-#[derive(Clone, Debug)]
-pub struct AreaStatus {
-    pub area: String,
-    pub next_slot: Option<Timestamp>,
-    /// For the latest open join, its session time; `waits_for` has the upstreams that have not announced it.
-    pub session_time: Option<String>,
-    pub waits_for: Vec<String>,
-}
+pub use backfill::Backfill;
+pub use service::{Listener, Settings};
+pub use status::{AreaStatus, Logger, Status};

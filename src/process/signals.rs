@@ -1,25 +1,64 @@
 //! The signals that ask dagdeck to stop.
 
+use std::fs::File;
+use std::io::IsTerminal;
+use std::mem::MaybeUninit;
+use std::sync::LazyLock;
+
+use nix::libc;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// From its creation on, SIGINT, SIGTERM and SIGHUP no longer end the process by themselves.
-pub struct Signals([Signal; 3]);
+use super::Stop;
 
-const KINDS: [SignalKind; 3] = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+/// From its creation on, SIGINT, SIGTERM and SIGHUP no longer end the process by themselves.
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+    hangup: Option<Signal>,
+}
+
+/// `nohup` ignores SIGHUP and takes the output off the terminal, so that a command outlives that terminal.
+static UNDER_NOHUP: LazyLock<bool> = LazyLock::new(|| {
+    let mut action = MaybeUninit::<libc::sigaction>::uninit();
+    // SAFETY: with no new action the call only writes the present one, which is read only if that succeeded.
+    let ignored = unsafe {
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), action.as_mut_ptr()) == 0
+            && action.assume_init().sa_sigaction == libc::SIG_IGN
+    };
+    ignored && !std::io::stdout().is_terminal() && File::open("/dev/tty").is_ok()
+});
 
 impl Signals {
     pub fn new() -> std::io::Result<Self> {
-        Ok(Self([signal(KINDS[0])?, signal(KINDS[1])?, signal(KINDS[2])?]))
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+            hangup: (!*UNDER_NOHUP).then(|| signal(SignalKind::hangup())).transpose()?,
+        })
     }
 
     /// The next signal's number. Safe to cancel.
     pub async fn next(&mut self) -> i32 {
-        let [interrupt, terminate, hangup] = &mut self.0;
-        let kind = tokio::select! {
-            _ = interrupt.recv() => KINDS[0],
-            _ = terminate.recv() => KINDS[1],
-            _ = hangup.recv() => KINDS[2],
-        };
-        kind.as_raw_value()
+        let Self { interrupt, terminate, hangup } = self;
+        tokio::select! {
+            _ = interrupt.recv() => libc::SIGINT,
+            _ = terminate.recv() => libc::SIGTERM,
+            Some(()) = async { hangup.as_mut()?.recv().await } => libc::SIGHUP,
+        }
+    }
+
+    /// Waits for `work`, taking `stop` one stage further with each signal. Also gives the first signal.
+    pub async fn relay<T>(&mut self, stop: &Stop, work: impl Future<Output = T>) -> (T, Option<i32>) {
+        let mut work = std::pin::pin!(work);
+        let mut first = None;
+        loop {
+            tokio::select! {
+                result = &mut work => return (result, first),
+                number = self.next() => {
+                    first.get_or_insert(number);
+                    if stop.requested.is_cancelled() { stop.forced.cancel() } else { stop.requested.cancel() }
+                }
+            }
+        }
     }
 }

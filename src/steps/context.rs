@@ -26,16 +26,17 @@ pub struct Services {
 impl Services {
     pub fn new(project: Arc<Project>, environment: Environment) -> Self {
         let state = StateDir::of(&project.root);
+        let secrets = Secrets::of(&project);
         Self {
-            secrets: Secrets::of(&project),
             warehouses: Warehouses::new(&project, &environment, &state.warehouses()),
-            bus: bus::open(&environment, &state.buses()),
+            bus: bus::open(&environment, &state.buses(), &secrets),
             dataform: Default::default(),
             dbt: Default::default(),
             waits: Default::default(),
             project,
             environment,
             state,
+            secrets,
         }
     }
 }

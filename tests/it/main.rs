@@ -2,6 +2,7 @@
 //!
 //! Tests that need other tools or emulators are `#[ignore]`d and live in modules named `interop`; `.ci/run` runs them.
 
+mod background;
 mod sandbox;
 
 mod bigquery;

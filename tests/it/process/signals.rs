@@ -1,0 +1,49 @@
+//! Signals to dagdeck, and what becomes of its steps.
+
+use nix::sys::signal::Signal;
+
+use super::is_alive;
+use crate::background::Background;
+use crate::sandbox::{Sandbox, eventually};
+
+#[test]
+fn each_signal_stops_every_process_group() {
+    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
+        let sandbox = Sandbox::with_config(
+            r#"
+areas:
+  one: {steps: [{id: child, run: 'sleep 600 & echo $$ $! >> pids; wait'}]}
+  two: {steps: [{id: own-group, run: 'set -m; sleep 600 & echo $$ $! >> pids; wait'}]}
+  three: {steps: [{id: own-session, run: 'perl -MPOSIX -e "setsid; system q(echo \$PPID >> pids); sleep 600" & wait'}]}
+  four: {after: one, steps: [{id: later, run: touch later}]}
+"#,
+        );
+        let run = Background::start(&mut sandbox.command(&["run"]));
+        eventually("all steps run", || sandbox.read("pids").split_whitespace().count() == 5);
+        run.stop(signal).exits(128 + signal as i32);
+        assert_eq!(sandbox.read("pids").split_whitespace().filter(|pid| is_alive(pid)).count(), 0, "{signal}");
+        assert!(!sandbox.path("later").exists());
+    }
+}
+
+#[test]
+fn a_second_signal_skips_the_grace() {
+    let script = "trap 'touch asked; sleep 4; touch tidied; exit' TERM; touch ready; sleep 600 & wait";
+    let sandbox = Sandbox::with_config(&format!("areas: {{one: {{steps: [{{id: slow, run: \"{script}\"}}]}}}}"));
+    let run = Background::start(&mut sandbox.command(&["run"]));
+    for file in ["ready", "asked"] {
+        eventually(file, || sandbox.path(file).exists());
+        run.signal(Signal::SIGINT);
+    }
+    run.wait().exits(130);
+    assert!(!sandbox.path("tidied").exists());
+}
+
+#[test]
+fn a_background_child_that_holds_the_output_does_not_hang_the_run() {
+    let sandbox = Sandbox::with_config(
+        "areas: {one: {steps: [{id: serve, run: 'sleep 600 & echo $! > pid'}, {id: next, run: touch next}]}}",
+    );
+    sandbox.run(&["run"]).exits(0).says("stopped the processes that were left in the background");
+    assert!(sandbox.path("next").exists() && !is_alive(&sandbox.read("pid")));
+}
