@@ -1,13 +1,18 @@
 //! Compiling and materialising Dataform projects.
 
+pub mod compiler;
 mod graph;
 pub mod materialise;
+mod official;
+mod stamp;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use graph::*;
+pub use stamp::{Stamp, is_source, stamp};
 
+pub use crate::config::holds_dataform as is_project;
 use crate::config::{Compiler, Environment, Project};
 use crate::model::Vars;
 
@@ -37,10 +42,6 @@ pub struct Options {
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct CompileError(pub Vec<Problem>);
 
-/// Equal for two states of a folder only if no file that a compile can read has changed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stamp(u64);
-
 impl Options {
     /// `vars` (those of `--var`, or of a step) and `schema_suffix` override the environment's and the project's.
     pub fn new(project: &Project, environment: &Environment, vars: &Vars, schema_suffix: Option<&str>) -> Self {
@@ -63,26 +64,30 @@ impl fmt::Display for CompileError {
 }
 
 /// Compiles a project. The graph has no errors and no cycle, and every dependency is in it. Blocks.
-pub fn compile(_sources: &Sources, _options: &Options) -> Result<Graph, CompileError> {
-    todo!()
+pub fn compile(sources: &Sources, options: &Options) -> Result<Graph, CompileError> {
+    let graph = compile_with_errors(sources, options);
+    if graph.graph_errors.compilation_errors.is_empty() {
+        Ok(graph)
+    } else {
+        Err(CompileError(graph.graph_errors.compilation_errors))
+    }
 }
 
-/// Whether `dir` has a settings file.
-pub fn is_project(dir: &Path) -> bool {
-    ["workflow_settings.yaml", "dataform.json"].iter().any(|name| dir.join(name).is_file())
+/// As much of the graph as compiles, with the faults in `graph_errors`. Blocks.
+pub fn compile_with_errors(sources: &Sources, options: &Options) -> Graph {
+    let graph = match options.compiler {
+        Compiler::Native => compiler::compile(sources, options),
+        Compiler::Cli => {
+            official::compile(sources, options).map_err(|message| vec![Problem { message, ..Problem::default() }])
+        }
+    };
+    graph.unwrap_or_else(|compilation_errors| Graph {
+        graph_errors: GraphErrors { compilation_errors },
+        ..Graph::default()
+    })
 }
 
 /// The settings file's contents, without compiling.
-pub fn settings(_dir: &Path) -> Result<Settings, CompileError> {
-    todo!()
-}
-
-/// Whether `Sources::Files` needs the file at this relative path.
-pub fn is_source(_path: &Path) -> bool {
-    todo!()
-}
-
-/// Reads only names, sizes and times.
-pub fn stamp(_dir: &Path) -> Stamp {
-    todo!()
+pub fn settings(dir: &Path) -> Result<Settings, CompileError> {
+    compiler::settings(&Sources::Folder(dir.to_owned())).map_err(CompileError)
 }

@@ -1,0 +1,101 @@
+//! The native compiler. SQLX is split in Rust and becomes JavaScript, which QuickJS runs with the rest of the project's.
+//! `js/` holds the objects that the project's code sees; the rules of configs, names and the graph are all in Rust.
+
+mod action_files;
+mod config;
+mod convert;
+mod data;
+mod draft;
+mod field;
+mod files;
+mod host;
+mod js_scan;
+mod limits;
+mod link;
+mod modules;
+mod passes;
+mod reference;
+mod report;
+pub mod script;
+mod session;
+mod settings;
+pub mod sqlx;
+mod trace;
+mod validate;
+
+use std::rc::Rc;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use rquickjs::{Context, Runtime};
+
+use self::files::Files;
+pub use self::files::PACKAGES;
+use self::host::Host;
+use self::limits::Budget;
+use self::report::{Place, Report, Reports};
+use self::session::Session;
+pub use self::settings::not_a_project;
+use super::{Graph, Options, Problem, Settings, Sources};
+
+/// How long after the time limit a compile is given up on, when it is inside a built-in function that QuickJS cannot
+/// interrupt.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub fn settings(sources: &Sources) -> Result<Settings, Vec<Problem>> {
+    let files = Files::open(sources).map_err(|report| problems(report, &Files::default()))?;
+    settings::read(&files).map_err(|report| problems(report, &files))
+}
+
+fn problems(report: Report, files: &Files) -> Vec<Problem> {
+    let mut reports = Reports::default();
+    reports.add(report);
+    reports.into_problems(files)
+}
+
+/// The graph holds its own faults. The error is for a compile that gave no graph at all.
+pub fn compile(sources: &Sources, options: &Options) -> Result<Graph, Vec<Problem>> {
+    let fail = |message: String| vec![Problem { message, ..Problem::default() }];
+    let files = Arc::new(Files::open(sources).map_err(|report| fail(report.message))?);
+    let settings = settings::effective(&files, options).map_err(|report| problems(report, &files))?;
+    let time = limits::time_allowed().map_err(fail)?;
+
+    // A thread of its own has a stack of known size, and frees the JavaScript heap after the caller has gone on.
+    let (sender, receiver) = mpsc::channel();
+    let work = move || {
+        let budget = Rc::new(Budget::new(time));
+        let context = sandbox(budget.clone());
+        let graph = context.as_ref().map(|context| graph(context, Host::new(files, Session::new(settings), budget)));
+        sender.send(graph.map_err(|error| format!("cannot start the JavaScript engine: {error}"))).ok();
+    };
+    let thread = std::thread::Builder::new().name("dataform".into()).stack_size(2 * limits::MAX_STACK);
+    thread.spawn(work).map_err(|error| fail(format!("cannot start the compile: {error}")))?;
+    match receiver.recv_timeout(time.saturating_add(GRACE)) {
+        Ok(graph) => graph.map_err(fail),
+        Err(mpsc::RecvTimeoutError::Timeout) => Err(fail(limits::out_of_time(time))),
+        Err(mpsc::RecvTimeoutError::Disconnected) => Err(fail(report::unsupported("a result for this project"))),
+    }
+}
+
+/// The language and its standard objects. QuickJS itself has no files, processes or sockets.
+fn sandbox(budget: Rc<Budget>) -> rquickjs::Result<Context> {
+    let runtime = Runtime::new()?;
+    runtime.set_memory_limit(limits::MAX_MEMORY);
+    runtime.set_max_stack_size(limits::MAX_STACK);
+    // Nearly all that a compile allocates lives to its end, so collecting early is wasted work.
+    runtime.set_gc_threshold(64 << 20);
+    runtime.set_interrupt_handler(Some(Box::new(move || budget.passed().is_some())));
+    Context::full(&runtime)
+}
+
+fn graph(context: &Context, host: Host) -> Graph {
+    let host = Rc::new(host);
+    let ids = context.with(|ctx| passes::run(&ctx, &host));
+    let mut session = host.session.replace(Session::new(Settings::default()));
+    if let Some(limit) = host.budget.passed().filter(|limit| !session.reports.mention(limit)) {
+        session.reports.add(Report::new(Place::default(), limit));
+    }
+    let (mut graph, reports) = link::link(session, &ids);
+    graph.graph_errors.compilation_errors = reports.into_problems(&host.files);
+    graph
+}
