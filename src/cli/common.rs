@@ -39,6 +39,8 @@ pub struct Common {
     /// Write to a protected environment without asking
     #[arg(long, global = true)]
     pub yes: bool,
+    #[command(flatten)]
+    pub wrapper: crate::dbt::wrapper::Options,
 }
 
 fn parse_var(text: &str) -> Result<(String, String), String> {

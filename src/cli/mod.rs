@@ -6,7 +6,7 @@ mod common;
 mod compile;
 mod completions;
 mod consent;
-pub mod dbt;
+mod dbt;
 mod doctor;
 mod error;
 mod export;
@@ -71,7 +71,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    let Cli { command, common } = crate::dbt::wrapper::parse();
     report_panics();
     let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| dispatch(command, &common))).unwrap_or(Ok(Exit::FAILED));
     let exit = outcome.unwrap_or_else(|error| {

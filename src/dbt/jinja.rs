@@ -126,7 +126,7 @@ impl Scope {
         });
         let template = environment.template_from_str(code).ok()?;
         let mut unknown = template.undeclared_variables(false);
-        environment.globals().for_each(|(name, _)| drop(unknown.remove(name)));
+        environment.globals().for_each(|(name, _)| _ = unknown.remove(name));
         let context: Value = unknown.into_iter().map(|name| (name, Value::from_object(Unknown))).collect();
         // `config` comes first in a model, so what fails further down does not matter.
         let _ = template.render(context);

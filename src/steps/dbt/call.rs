@@ -182,7 +182,6 @@ impl Call {
             token: attempt.map(|attempt| attempt.token.clone()),
             // On SIGINT dbt cancels its queries; on SIGTERM it leaves them running.
             interrupt: true,
-            ..Spec::default()
         };
 
         let (mut errors, mut stray) = (String::new(), String::new());
