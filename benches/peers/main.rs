@@ -10,6 +10,7 @@ mod measure;
 mod report;
 mod tools;
 
+mod dbt;
 mod history;
 mod listen;
 mod models;
@@ -20,6 +21,7 @@ const JOBS: &[(&str, fn())] = &[
     ("models", models::run),
     ("history", history::run),
     ("listen", listen::run),
+    ("dbt", dbt::run),
     // One line for each module.
 ];
 
