@@ -70,7 +70,7 @@ impl Warehouses {
                 let sampler =
                     |theirs| Sampler { from: bigquery(theirs), into: embedded.clone(), copies: Mutex::default() };
                 let lender = theirs.map_or(Lender::Attached, |theirs| Lender::Sampled(Box::new(sampler(theirs))));
-                (as_warehouse(embedded), lender)
+                (embedded, lender)
             }
         };
         let guard = Arc::new(Guard::new(environment, project.environments.values()));
@@ -180,8 +180,4 @@ impl Sampler {
 
 fn cannot_read(table: &TableName, environment: &str, why: &str) -> WarehouseError {
     WarehouseError::new(Fault::Query, format!("cannot read {table} from environment {environment}: {why}"))
-}
-
-fn as_warehouse(_: Arc<Embedded>) -> Arc<dyn Warehouse> {
-    todo!()
 }

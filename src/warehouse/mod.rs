@@ -6,6 +6,7 @@ pub mod embedded;
 mod guard;
 mod rows;
 mod script;
+pub mod syntax;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;

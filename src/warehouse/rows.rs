@@ -17,7 +17,12 @@ pub struct Column {
 impl Column {
     /// The whole type as BigQuery DDL, such as `ARRAY<STRUCT<a INT64>>`.
     pub fn sql_type(&self) -> String {
-        todo!()
+        let fields = self.fields.iter().map(|field| format!("`{}` {}", field.name, field.sql_type()));
+        let element = match self.data_type.as_str() {
+            "STRUCT" => format!("STRUCT<{}>", fields.collect::<Vec<_>>().join(", ")),
+            scalar => scalar.to_owned(),
+        };
+        if self.repeated { format!("ARRAY<{element}>") } else { element }
     }
 }
 
@@ -32,7 +37,23 @@ pub struct Rows {
 
 impl Rows {
     /// The rows as text for a person.
-    pub fn evidence(&self, _title: String) -> Evidence {
-        todo!()
+    pub fn evidence(&self, title: String) -> Evidence {
+        let text = |value: &Value| match value {
+            Value::Null => "NULL".to_owned(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        Evidence {
+            title,
+            columns: self.columns.iter().map(|column| column.name.clone()).collect(),
+            rows: self.rows.iter().map(|row| row.iter().map(text).collect()).collect(),
+        }
     }
+}
+
+/// The value for the digits of a `NUMERIC`.
+pub fn decimal(text: &str) -> Value {
+    let text = if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text };
+    let float = || text.parse::<f64>().ok().filter(|float| float.to_string() == text).map(Value::from);
+    text.parse::<i64>().ok().map(Value::from).or_else(float).unwrap_or_else(|| text.into())
 }
