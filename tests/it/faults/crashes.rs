@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 
-use super::{Background, phases};
+use super::{phases, until};
 use crate::engine::take_trace;
 use crate::sandbox::Sandbox;
 
@@ -29,7 +29,7 @@ fn project() -> Sandbox {
 #[test]
 fn a_step_that_a_dead_process_left_running_is_stopped_before_its_retry() {
     let project = project();
-    Background::start(&project, &["run"]).until_it_says("blocking").signal(Signal::SIGKILL);
+    until(&project, &["run"], "blocking").stop(Signal::SIGKILL);
     assert_eq!(phases(&project), ["interrupted"]);
     assert_eq!(project.run(&["retry", "--json"]).exits(0).says("left running").announced(), ["A"]);
     assert_eq!(take_trace(&project), ["first", "second", "stopped", "second", "third"]);
@@ -39,7 +39,7 @@ fn a_step_that_a_dead_process_left_running_is_stopped_before_its_retry() {
 #[test]
 fn a_new_run_also_stops_what_a_dead_process_left_running() {
     let project = project();
-    Background::start(&project, &["run"]).until_it_says("blocking").signal(Signal::SIGKILL);
+    until(&project, &["run"], "blocking").stop(Signal::SIGKILL);
     project.run(&["run", "second"]).exits(0);
     assert_eq!(take_trace(&project), ["first", "second", "stopped", "second"]);
 }
@@ -48,7 +48,7 @@ fn a_new_run_also_stops_what_a_dead_process_left_running() {
 fn a_signal_cancels_the_run_and_a_retry_finishes_it() {
     for (signal, status) in [(Signal::SIGINT, 130), (Signal::SIGTERM, 143), (Signal::SIGHUP, 129)] {
         let project = project();
-        Background::start(&project, &["run"]).until_it_says("blocking").signal(signal).exits(status);
+        until(&project, &["run"], "blocking").stop(signal).exits(status);
         assert_eq!(phases(&project), ["cancelled"]);
         project.run(&["retry"]).exits(0);
         assert_eq!(take_trace(&project), ["first", "second", "stopped", "second", "third"]);

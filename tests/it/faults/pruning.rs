@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 
-use super::{Background, phases};
+use super::{phases, until};
 use crate::sandbox::Sandbox;
 
 fn project(history: &str) -> Sandbox {
@@ -21,7 +21,7 @@ fn run_quick(project: &Sandbox, times: usize) {
 #[test]
 fn old_runs_go_with_their_logs_but_an_interrupted_one_stays() {
     let project = project("{keep_runs: 2, keep_days: 0}");
-    Background::start(&project, &["run", "slow"]).until_it_says("inside").signal(Signal::SIGKILL);
+    until(&project, &["run", "slow"], "inside").stop(Signal::SIGKILL);
     run_quick(&project, 5);
     assert_eq!(phases(&project), ["succeeded", "succeeded", "succeeded", "interrupted"]);
     let kept = [1, 2, 3, 4].map(|run| project.path(format!(".dagdeck/logs/{run}")).exists());

@@ -2,7 +2,8 @@
 
 use nix::sys::signal::Signal;
 
-use super::{Background, phases};
+use super::{phases, until};
+use crate::background::Background;
 use crate::engine::take_trace;
 use crate::sandbox::Sandbox;
 
@@ -26,9 +27,9 @@ areas:
 #[test]
 fn a_second_run_of_a_node_says_who_has_it_and_waits_its_turn() {
     let project = gated();
-    let first = Background::start(&project, &["run", "gate"]).until_it_says("inside");
-    let holder = format!("run 1 (process {}) has a/gate", first.child.id());
-    let second = Background::start(&project, &["run", "gate"]).until_it_says(&holder);
+    let first = until(&project, &["run", "gate"], "inside");
+    let holder = format!("run 1 (process {}) has a/gate", first.id());
+    let second = until(&project, &["run", "gate"], &holder);
     project.write("go", "");
     first.wait().exits(0);
     second.wait().exits(0);
@@ -38,10 +39,10 @@ fn a_second_run_of_a_node_says_who_has_it_and_waits_its_turn() {
 #[test]
 fn a_run_that_waits_for_a_node_takes_it_over_when_its_holder_dies() {
     let project = gated();
-    let first = Background::start(&project, &["run", "gate"]).until_it_says("inside");
-    let second = Background::start(&project, &["run", "gate"]).until_it_says("has a/gate");
-    first.signal(Signal::SIGKILL);
-    let second = second.until_it_says("inside");
+    let first = until(&project, &["run", "gate"], "inside");
+    let mut second = until(&project, &["run", "gate"], "has a/gate");
+    first.stop(Signal::SIGKILL);
+    second.hears("inside");
     project.write("go", "");
     second.wait().exits(0);
     assert_eq!(take_trace(&project), ["in 1", "in 2", "out 2"]);
@@ -50,7 +51,7 @@ fn a_run_that_waits_for_a_node_takes_it_over_when_its_holder_dies() {
 #[test]
 fn environments_do_not_wait_for_each_other() {
     let project = gated();
-    let runs = ["dev", "stage"].map(|name| Background::start(&project, &["run", "-e", name]).until_it_says("inside"));
+    let runs = ["dev", "stage"].map(|name| until(&project, &["run", "-e", name], "inside"));
     project.write("go", "");
     runs.into_iter().for_each(|run| _ = run.wait().exits(0));
 }
@@ -58,9 +59,9 @@ fn environments_do_not_wait_for_each_other() {
 #[test]
 fn a_live_run_cannot_be_retried_but_takes_a_mark_from_another_process() {
     let project = gated();
-    let run = Background::start(&project, &["run"]).until_it_says("inside");
+    let run = until(&project, &["run"], "inside");
     assert_eq!(phases(&project), ["running"]);
-    project.run(&["retry"]).exits(2).says(&format!("still running in process {}", run.child.id()));
+    project.run(&["retry"]).exits(2).says(&format!("still running in process {}", run.id()));
     project.run(&["mark", "last", "--reason", "done elsewhere"]).exits(0);
     project.write("go", "");
     run.wait().exits(0).says("done elsewhere");
@@ -70,7 +71,7 @@ fn a_live_run_cannot_be_retried_but_takes_a_mark_from_another_process() {
 #[test]
 fn many_processes_can_start_on_an_empty_state_folder_at_once() {
     let project = Sandbox::with_config("areas: {a: {steps: [{id: s, run: 'mkdir busy; sleep 0.01; rmdir busy'}]}}");
-    let runs: Vec<Background> = (0..8).map(|_| Background::start(&project, &["run"])).collect();
+    let runs: Vec<Background> = (0..8).map(|_| Background::start(&mut project.command(&["run"]))).collect();
     runs.into_iter().for_each(|run| _ = run.wait().exits(0));
     assert_eq!(phases(&project), ["succeeded"; 8]);
 }
