@@ -18,7 +18,8 @@ pub fn run() {
 
 /// Chains of models in two folders, of which one model in a hundred is misnamed.
 fn project() -> Sandbox {
-    let project = Sandbox::with_config("naming: {staging: stg_, marts: fct_}\nareas: {a: {steps: [{id: s, dbt: run}]}}");
+    let project =
+        Sandbox::with_config("naming: {staging: stg_, marts: fct_}\nareas: {a: {steps: [{id: s, dbt: run}]}}");
     let rules = "dbt_artifacts_dir: target
 manifest_checks:
   - {name: check_model_names, include: ^models/staging, model_name_pattern: ^stg_}

@@ -34,7 +34,11 @@ fn cases(file: &Path) -> Vec<Case> {
     for (line, text) in (1..).zip(std::fs::read_to_string(file).unwrap().lines()) {
         match text.split_once("--> ") {
             Some((last, expected)) => {
-                cases.push(Case { line, sql: (std::mem::take(&mut sql) + last).trim().to_owned(), expected: expected.to_owned() });
+                cases.push(Case {
+                    line,
+                    sql: (std::mem::take(&mut sql) + last).trim().to_owned(),
+                    expected: expected.to_owned(),
+                });
             }
             None if text.starts_with("-- ") => {}
             None => sql += &format!("{text}\n"),
@@ -54,7 +58,8 @@ async fn fault(warehouse: &Embedded, case: &Case) -> Option<String> {
             let refused = error.message.contains("the embedded warehouse does not support");
             let broken = error.message.contains("the embedded warehouse cannot run");
             let part = case.expected.strip_prefix(if refused { "refused: " } else { "error: " });
-            return (broken || !part.is_some_and(|part| error.message.contains(part))).then(|| format!("error: {error}"));
+            return (broken || !part.is_some_and(|part| error.message.contains(part)))
+                .then(|| format!("error: {error}"));
         }
     };
     let ty = rows.columns.first().map(|column| column.sql_type().replace('`', "")).unwrap_or_default();
@@ -75,7 +80,12 @@ async fn every_case_gives_bigquerys_answer_or_is_refused_by_name() {
         for case in cases(&file) {
             if let Some(found) = fault(&warehouse, &case).await {
                 let (name, start) = (file.file_name().unwrap().display(), case.sql.lines().last().unwrap());
-                println!("{name}:{}: {start}\n  expected {}\n  found    {}", case.line, case.expected, found.replace('\n', " "));
+                println!(
+                    "{name}:{}: {start}\n  expected {}\n  found    {}",
+                    case.line,
+                    case.expected,
+                    found.replace('\n', " ")
+                );
                 faults += 1;
             }
         }

@@ -63,7 +63,7 @@ fn has_succeeded(run: &RunState, node: &str) -> bool {
 
 /// The areas that have announced, each once for every distinct announcement.
 fn announcements(project: &Sandbox) -> Vec<String> {
-    let path = project.path(".dagdeck/bus/dev.sqlite");
+    let path = project.path(format!(".dagdeck/bus/{}.sqlite", dagdeck::journal::file_name("dev")));
     let sql = "SELECT DISTINCT lower(attributes ->> 'subjectArea'), attributes ->> 'announcementId' FROM messages";
     let read = || rusqlite::Connection::open(&path)?.prepare(sql)?.query_map([], |row| row.get(0))?.collect();
     // A crash can come before the bus has its table.
