@@ -6,6 +6,10 @@
 #[path = "../../tests/it/sandbox.rs"]
 mod sandbox;
 
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/it/tui/pty.rs"]
+mod pty;
+
 mod measure;
 mod report;
 mod tools;
@@ -15,6 +19,7 @@ mod history;
 mod listen;
 mod models;
 mod processes;
+mod tui;
 
 const JOBS: &[(&str, fn())] = &[
     ("processes", processes::run),
@@ -22,6 +27,7 @@ const JOBS: &[(&str, fn())] = &[
     ("history", history::run),
     ("listen", listen::run),
     ("dbt", dbt::run),
+    ("tui", tui::run),
     // One line for each module.
 ];
 

@@ -1,19 +1,24 @@
-//! The terminal interface.
+//! The terminal interface. `App` is its state, with no terminal and no clock; `drive` connects the two.
 
-use crate::engine::session::{Session, Update};
+mod act;
+pub mod action;
+mod app;
+mod dialog;
+mod drive;
+mod keymap;
+pub mod layout;
+pub mod log;
+mod navigate;
+mod offer;
+mod picker;
+mod reading;
+mod scene;
+mod settings;
+pub mod terminal;
+mod text;
+pub mod theme;
+mod view;
 
-/// How the TUI was left.
-pub struct Left {
-    /// The signal that ended it, if one did.
-    pub signal: Option<i32>,
-}
-
-/// Shows the session until the user quits or a signal arrives; the terminal is restored on every way out.
-/// It returns after `Update::Closed`. The caller then prints the summary.
-pub async fn run(
-    _session: &Session,
-    _updates: tokio::sync::mpsc::UnboundedReceiver<Update>,
-    _listener: Option<tokio::sync::watch::Receiver<crate::listener::Status>>,
-) -> std::io::Result<Left> {
-    todo!()
-}
+pub use app::{App, Done, Effect};
+pub use drive::{Left, run};
+pub use settings::Settings;
