@@ -52,12 +52,12 @@ fn find(dir: &Path, vars: Option<&Vars>) -> Result<Project, ConfigError> {
     })
 }
 
-fn config_in(folder: &Path) -> Option<PathBuf> {
+pub fn config_in(folder: &Path) -> Option<PathBuf> {
     [FILE_NAME, "dagdeck.yml"].iter().map(|name| folder.join(name)).find(|file| file.symlink_metadata().is_ok())
 }
 
 /// The path as an editor or a terminal can follow it from the current folder.
-pub(super) fn shown(file: &Path) -> String {
+pub fn shown(file: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     file.strip_prefix(here).unwrap_or(file).display().to_string()
 }

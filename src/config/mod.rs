@@ -17,7 +17,7 @@ pub mod yaml;
 
 use std::path::Path;
 
-pub use discover::{holds_dataform, holds_dbt, load, load_without_vars};
+pub use discover::{config_in, holds_dataform, holds_dbt, load, load_without_vars, shown};
 pub use environments::split_topic;
 pub use faults::ConfigError;
 use jiff::tz::TimeZone;
@@ -40,6 +40,9 @@ pub fn parse(text: &str, file: &Path, given: Option<&Vars>) -> Result<Project, C
     let mut reader = Reader { root: &folder, faults: document.faults };
     for (at, tag) in document.tags {
         reader.fault(at, format!("`{tag}` is a YAML tag, which means nothing here; put the value in quotes"));
+    }
+    if let Some(second) = document.further.first() {
+        reader.fault(second.at, "a second YAML document starts here; the file may hold only one");
     }
     reader.fields(root, &keys::PROJECT);
 

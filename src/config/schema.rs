@@ -7,9 +7,9 @@ use super::keys::{self, Form, Key, Shape};
 /// Where `dagdeck init` keeps the schema, beside the config.
 pub const SCHEMA_FILE: &str = "dagdeck.schema.json";
 
-/// The comment that makes an editor's YAML language server use the schema in `file`.
-pub fn editor_line(file: &str) -> String {
-    format!("# yaml-language-server: $schema={file}")
+/// The comment that makes an editor's YAML language server use that file.
+pub fn editor_line() -> String {
+    format!("# yaml-language-server: $schema=./{SCHEMA_FILE}")
 }
 
 pub fn schema() -> Value {

@@ -40,6 +40,8 @@ pub struct Entry {
 
 pub struct Document {
     pub root: Node,
+    /// The documents after the first.
+    pub further: Vec<Node>,
     /// Faults that leave the tree usable, such as a repeated key.
     pub faults: Vec<Fault>,
     /// Tags other than YAML's own. A tagged empty scalar reads as its tag.
@@ -150,16 +152,17 @@ pub fn parse(text: &str) -> Result<Document, Fault> {
         tags: Vec::new(),
     };
     let mut root = Node { at: Position { line: 1, column: 1 }, value: Value::Text(String::new(), ScalarStyle::Plain) };
+    let mut further = Vec::new();
     loop {
         match builder.event().map_err(|fault| with_quoting_hint(fault, text))? {
-            (Event::StreamEnd, _) => return Ok(Document { root, faults: builder.faults, tags: builder.tags }),
+            (Event::StreamEnd, _) => return Ok(Document { root, further, faults: builder.faults, tags: builder.tags }),
             (Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd, _) => {}
             (event, at) => {
                 let (node, _) = builder.node(event, at, 0).map_err(|fault| with_quoting_hint(fault, text))?;
                 if root.is_null() {
                     root = node;
                 } else if !node.is_null() {
-                    return Err(Fault::new(at, "a second YAML document starts here; the file may hold only one"));
+                    further.push(node);
                 }
             }
         }

@@ -107,7 +107,7 @@ fn a_wrong_section_is_refused() {
     refuses("", "needs `areas`");
     refuses("areas: {}", "is empty");
     refuses("aeras: {a: {}}", "did you mean `areas`");
-    refuses("areas: {}\n---\nname: b # <-\n", "second YAML document");
+    refuses("areas: {a: {external: true}}\n---\nname: b # <-\n", "second YAML document");
 }
 
 #[test]
