@@ -6,6 +6,9 @@ use serde_json::{Map, Value, json};
 use super::marked;
 use super::script::Command;
 
+/// Dataform's options that take no value and are keys of a step.
+pub const SWITCHES: [&str; 3] = ["--include-deps", "--include-dependents", "--full-refresh"];
+
 pub enum Call {
     Dataform(Dataform),
     Dbt(Dbt),
@@ -75,7 +78,6 @@ pub fn comma_list(text: &str) -> impl Iterator<Item = String> {
 }
 
 fn dataform(arguments: &[String]) -> Option<Dataform> {
-    const SWITCHES: [&str; 3] = ["--include-deps", "--include-dependents", "--full-refresh"];
     let (plain, options) = options(arguments, |name| match name {
         "--tags" | "--actions" => usize::MAX,
         "--run-tests" | "--json" | "--dry-run" => 0,

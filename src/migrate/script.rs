@@ -123,6 +123,11 @@ impl Command {
     pub fn is_scaffolding(&self) -> bool {
         let (program, arguments) = self.program();
         let first = arguments.first().map_or("", String::as_str);
+        let is_harmless =
+            |call: &str| ["echo ", "printf ", "date", "pwd", "dirname "].iter().any(|it| call.starts_with(it));
+        if !self.text.split("$(").skip(1).chain(self.text.split('`').skip(1).step_by(2)).all(is_harmless) {
+            return false;
+        }
         match program {
             "dataform" => matches!(first, "install" | "init-creds" | "compile"),
             "npm" | "yarn" | "pip" | "pip3" => matches!(first, "install" | "i" | "ci"),
@@ -135,7 +140,8 @@ impl Command {
 
 /// A program in the script that reaches the cloud with credentials and a project of its own.
 pub fn cloud_tool(script: &str) -> Option<&'static str> {
-    const TOOLS: [&str; 9] = ["gcloud", "gsutil", "bq", "dataform", "dbt", "kubectl", "terraform", "docker", "digdag"];
+    const TOOLS: [&str; 10] =
+        ["gcloud", "gsutil", "bq", "dataform", "dbt", "kubectl", "terraform", "docker", "digdag", "dagdeck"];
     commands(script).iter().find_map(|command| {
         let is_talk = matches!(command.program().0, "echo" | "printf") && !command.compound;
         let words = command.text.split(|c: char| c.is_whitespace() || "|&;()`'\"".contains(c));

@@ -44,7 +44,7 @@ pub fn import(draft: &mut Draft, job: &Job, settings: &Settings) -> (Area, Optio
         }
         for work in works {
             let step = importer.finish(node, work);
-            needs.iter().for_each(|need| drop(unawaited.swap_remove(need)));
+            needs.iter().for_each(|need| _ = unawaited.swap_remove(need));
             needs = vec![area.add(&id, Step { needs, ..step })];
             unawaited.extend(needs.clone());
         }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::Job;
@@ -39,6 +40,7 @@ pub enum Work {
 }
 
 /// A build step's folder and environment, as marked text.
+#[derive(Clone)]
 struct Setting {
     place: String,
     dir: PathBuf,
@@ -164,7 +166,10 @@ impl Importer<'_> {
             open = known.words.iter().any(|word| word.contains(['$', '`']));
         }
         match calls::recognise(&known) {
-            Some(Call::Dataform(_)) if open && is_driven => calls.push((self.driven(command, setting), dir.clone())),
+            Some(Call::Dataform(_)) if open && is_driven => {
+                let Some(call) = without_selection(&known.words) else { return false };
+                calls.push((driven(call, setting), dir.clone()));
+            }
             _ if open => return false,
             Some(call) => calls.push((call, dir.clone())),
             None if program == "cd" && arguments.len() == 1 && depth > 0 => *dir = self.path(dir, &known.words[1]),
@@ -177,14 +182,19 @@ impl Importer<'_> {
                         let name = crate::config::shown(&file);
                         self.draft
                             .note(&setting.place, format_args!("{name} is not there; taken to call `dataform run`"));
-                        calls.push((self.driven(&Command::default(), setting), dir.clone()));
+                        calls.push((driven(calls::Dataform::default(), setting), dir.clone()));
                         return true;
                     }
                     return false;
                 };
+                // A wrapper that is given no selection runs everything.
+                let mut setting = setting.clone();
+                for name in SELECTION.into_iter().filter(|name| script.contains(name)) {
+                    setting.env.entry(name.to_owned()).or_default();
+                }
                 let (commands, found, mut dir) = (script::commands(&script), calls.len(), dir.clone());
                 let mentions = |tool| commands.iter().any(|command| command.program().0 == tool);
-                let obstacle = commands.iter().find(|inner| !self.native(inner, setting, &mut dir, depth + 1, calls));
+                let obstacle = commands.iter().find(|inner| !self.native(inner, &setting, &mut dir, depth + 1, calls));
                 if let Some(inner) = obstacle.filter(|_| mentions("dataform") || mentions("dbt")) {
                     let in_file = file.filter(|_| inline_script(command).is_none());
                     let place = in_file.map(|file| format!("{}:{}", crate::config::shown(&file), inner.line));
@@ -197,26 +207,12 @@ impl Importer<'_> {
         true
     }
 
-    /// A `dataform run` whose selection a wrapper script builds from the environment.
-    fn driven(&self, command: &Command, setting: &Setting) -> Call {
-        let fixed = command.words.iter().take_while(|word| !word.contains(['$', '`']));
-        let switches =
-            command.words.iter().filter(|word| among("--include-deps --include-dependents --full-refresh", word));
-        let mut call = match calls::recognise(&Command::of(fixed.chain(switches).cloned().collect())) {
-            Some(Call::Dataform(call)) => call,
-            _ => calls::Dataform::default(),
-        };
-        let [tags, actions] = SELECTION.map(|name| setting.env.get(name).map_or("", String::as_str));
-        call.tags.extend(calls::comma_list(tags));
-        call.actions.extend(calls::comma_list(actions));
-        Call::Dataform(call)
-    }
-
     fn work(&mut self, call: Call, dir: &Path, setting: &Setting) -> Vec<Work> {
         match call {
             Call::Publish(message) => vec![Work::Publish(message)],
             Call::Dataform(call) => self.dataform(call, dir, setting).into_iter().map(Work::Step).collect(),
-            Call::Dbt(call) => {
+            Call::Dbt(mut call) => {
+                call.arguments = self.on_this_machine(&setting.place, &call.arguments, dir);
                 let mut env = setting.env.clone();
                 if let Some(target) = call.target.or(env.remove("DBT_TARGET")) {
                     let target = self.substitutions.fixed(&target);
@@ -276,10 +272,7 @@ impl Importer<'_> {
     }
 
     fn command(&mut self, node: &Node, command: &Command, Setting { place, dir, env }: Setting) -> Step {
-        let words: Vec<_> = command.words.iter().map(|word| self.on_this_machine(word, &dir)).collect();
-        if words.iter().any(|word| word.contains("/workspace")) {
-            self.draft.note(&place, "`/workspace` is now the project's folder; make the path relative");
-        }
+        let words = self.on_this_machine(&place, &command.words, &dir);
         let line = words.iter().map(|word| marked::quoted(word)).collect::<Vec<_>>().join(" ");
         let codes = texts(node, "allowExitCodes").filter(|code| code.parse::<u8>().is_ok()).collect::<Vec<_>>();
         let trap = match codes.join("|") {
@@ -287,7 +280,7 @@ impl Importer<'_> {
             codes => format!("trap 'case $? in {codes}) exit 0;; esac' EXIT\n"),
         };
         let needs_shell = !trap.is_empty() || draft::cloud_tool(&line, &dir).is_some();
-        let mut step = match inline_script(command).or(needs_shell.then_some(line)) {
+        let mut step = match inline_script(&Command::of(words.clone())).or(needs_shell.then_some(line)) {
             Some(script) => self.draft.shell(&place, &(trap + &script), &dir),
             None => Step::new("run", words.iter().map(|word| marked::template(word)).collect::<Value>()),
         };
@@ -299,14 +292,29 @@ impl Importer<'_> {
         step
     }
 
-    /// A word that is a path below `/workspace`, made relative to the step's folder.
-    fn on_this_machine(&self, word: &str, dir: &Path) -> String {
-        let depth = dir.strip_prefix(&self.workspace).map(|inside| inside.components().count());
-        match (word.strip_prefix("/workspace/"), depth) {
-            (Some(rest), Ok(0)) => format!("./{rest}"),
-            (Some(rest), Ok(depth)) => format!("{}{rest}", "../".repeat(depth)),
-            _ => word.to_owned(),
-        }
+    /// The words with each `/workspace` made relative to the step's folder, unless they may leave that folder first.
+    fn on_this_machine(&mut self, place: &str, words: &[String], dir: &Path) -> Vec<String> {
+        const WORKSPACE: &str = "/workspace";
+        let moves = words.iter().flat_map(|word| word.split([' ', '\n', '(', ';'])).any(|it| among("cd pushd", it));
+        let depth = dir.strip_prefix(&self.workspace).ok().filter(|_| !moves).map(|inside| inside.components().count());
+        let in_name = |c: char| c.is_alphanumeric() || "._-~".contains(c) || (c.is_control() && !c.is_whitespace());
+        let mut convert = |word: &String| {
+            let (mut converted, mut done) = (String::new(), 0);
+            for (at, _) in word.match_indices(WORKSPACE) {
+                if word[..at].ends_with(|c| in_name(c) || c == '/') || word[at + WORKSPACE.len()..].starts_with(in_name)
+                {
+                    continue;
+                }
+                let Some(depth) = depth else {
+                    self.draft.note(place, "`/workspace` is now the project's folder; make the path relative");
+                    break;
+                };
+                converted += &format!("{}.{}", &word[done..at], "/..".repeat(depth));
+                done = at + WORKSPACE.len();
+            }
+            converted + &word[done..]
+        };
+        words.iter().map(&mut convert).collect()
     }
 
     /// The step with its time limit, its tolerance of failure and a value for each of its variables.
@@ -357,6 +365,38 @@ impl Importer<'_> {
         self.substitutions.provide(self.draft, &mut step, place, &used);
         step
     }
+}
+
+/// The call without the words that the shell works out, if those can only be its selection.
+fn without_selection(words: &[String]) -> Option<calls::Dataform> {
+    let (mut kept, mut brackets, mut in_backticks) = (Vec::<String>::new(), 0usize, false);
+    for word in words {
+        if brackets == 0 && !in_backticks && !word.contains(['$', '`']) {
+            kept.push(word.clone());
+            continue;
+        }
+        let awaits_value = |last: &&String| !last.contains('=') && !calls::SWITCHES.contains(&last.as_str());
+        let option =
+            Some(word).filter(|_| brackets == 0 && word.starts_with("--")).or(kept.last().filter(awaits_value));
+        if option.is_some_and(|it| it.starts_with("--") && !it.starts_with("--tags") && !it.starts_with("--actions")) {
+            return None;
+        }
+        brackets = (brackets + word.matches('(').count()).saturating_sub(word.matches(')').count());
+        in_backticks ^= word.matches('`').count() % 2 == 1;
+    }
+    match calls::recognise(&Command::of(kept))? {
+        Call::Dataform(call) => Some(call),
+        _ => None,
+    }
+}
+
+/// The call with the selection that a wrapper script builds from the environment.
+fn driven(mut call: calls::Dataform, setting: &Setting) -> Call {
+    for (names, variable) in [&mut call.tags, &mut call.actions].into_iter().zip(SELECTION) {
+        let given = calls::comma_list(setting.env.get(variable).map_or("", String::as_str));
+        *names = names.drain(..).chain(given).collect::<IndexSet<_>>().into_iter().collect();
+    }
+    Call::Dataform(call)
 }
 
 /// The word with each `$NAME` and `${NAME}` that the step's environment or a substitution gives.
