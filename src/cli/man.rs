@@ -1,6 +1,7 @@
 //! `dagdeck man`.
 
-use std::path::PathBuf;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 
@@ -16,10 +17,21 @@ pub struct Args {
 
 pub fn run(args: Args, common: &Common) -> Outcome {
     match args.output.map(|dir| common.dir().join(dir)) {
-        Some(dir) => std::fs::create_dir_all(&dir)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
-            .map_err(|error| Error::failed(format!("cannot write to {}: {error}", dir.display())))?,
-        None => clap_mangen::Man::new(Cli::command()).render(&mut std::io::stdout().lock())?,
+        Some(dir) => {
+            all_pages(&dir).map_err(|error| Error::failed(format!("cannot write to {}: {error}", dir.display())))?;
+        }
+        None => main_page(&mut io::stdout().lock())?,
     }
     Ok(Exit::OK)
+}
+
+fn all_pages(dir: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(dir)?;
+    clap_mangen::generate_to(Cli::command(), dir)?;
+    main_page(&mut std::fs::File::create(dir.join("dagdeck.1"))?)
+}
+
+fn main_page(out: &mut dyn Write) -> io::Result<()> {
+    clap_mangen::Man::new(Cli::command().disable_help_subcommand(true)).render(out)?;
+    out.write_all(include_bytes!("man.roff"))
 }
