@@ -51,6 +51,7 @@ pub struct Draft {
 
 #[derive(Default)]
 pub struct Environment {
+    pub defer_to: Option<&'static str>,
     pub project: Option<String>,
     pub location: Option<String>,
     pub max_bytes_billed: Option<&'static str>,
@@ -167,6 +168,7 @@ impl Environment {
             "pubsub": self.topic.as_ref().map(|topic| json!({"project": project, "topic": topic})),
             "schema_suffix": self.schema_suffix,
             "dbt_target": self.dbt_target,
+            "defer_to": self.defer_to,
             "protected": protected.then_some(true),
             "branch": self.branch,
             "vars": self.vars,
@@ -240,7 +242,7 @@ impl Draft {
         }
     }
 
-    /// Fills in what the files left open, and checks the result.
+    /// Fills in what the imported files left open.
     pub fn finish(mut self, origin: &str) -> Imported {
         let dataform = self.root.join(self.dataform_dir.as_deref().unwrap_or_default());
         let settings = crate::dataform::settings(&dataform).unwrap_or_default();
@@ -259,14 +261,19 @@ impl Draft {
             self.dev.dbt_target = Some(dev.to_owned());
             self.note(config::FILE_NAME, format_args!("dbt's profile needs the targets `{dev}` and `{target}`"));
         }
-        let yaml = self.to_yaml(&format!("Imported from {origin}. `dev` runs on the embedded warehouse."));
+        self.checked(&format!("Imported from {origin}. `dev` runs on the embedded warehouse."))
+    }
+
+    /// The config's text, with a note if it would not load.
+    pub fn checked(mut self, heading: &str) -> Imported {
+        let yaml = self.to_yaml(heading);
         if let Err(error) = config::parse(&yaml, &self.root.join(config::FILE_NAME), Some(&Vars::new())) {
             self.notes.insert(format!("the config needs mending before it runs:\n{error}"));
         }
         Imported { yaml, notes: self.notes.into_iter().collect() }
     }
 
-    pub fn to_yaml(&self, heading: &str) -> String {
+    fn to_yaml(&self, heading: &str) -> String {
         let areas: Value = self.areas.iter().map(|(name, area)| (name, area.to_value())).collect();
         let mut vars = self.vars.clone();
         if areas.to_string().contains(&format!("${{{}}}", marked::DOLLAR)) {

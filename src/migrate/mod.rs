@@ -6,6 +6,7 @@ pub mod digdag;
 mod draft;
 pub mod export;
 pub mod files;
+pub mod init;
 mod marked;
 mod script;
 mod source;
