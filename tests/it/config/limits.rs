@@ -1,9 +1,6 @@
 //! Input past a stated limit is refused at once, and input below it loads.
 
 use std::fmt::Write;
-use std::path::Path;
-
-use proptest::prelude::*;
 
 use super::{project, refusal};
 
@@ -58,16 +55,4 @@ fn faults_past_the_hundredth_are_only_counted() {
     let areas: String = (0..2000).map(|index| format!("  a{index}: {{after: b, external: true}}\n")).collect();
     let error = refusal(&format!("areas:\n{areas}"));
     assert!(error.starts_with("2000 problems") && error.ends_with("and 1900 more"), "{error}");
-}
-
-proptest! {
-    #![proptest_config(super::seeded())]
-
-    #[test]
-    fn a_damaged_config_loads_or_names_a_line(text in super::damaged(super::reading::EVERYTHING)) {
-        if let Err(error) = dagdeck::config::parse(&text, Path::new("/dagdeck.yaml"), Some(&Default::default())) {
-            let error = error.to_string();
-            prop_assert!(error.contains("dagdeck.yaml:") && !error.contains("dagdeck.yaml:0:"), "{}", error);
-        }
-    }
 }

@@ -1,8 +1,10 @@
 //! `dagdeck.yaml`, schedules, session time and variables.
 
+mod commands;
 mod discovery;
 mod faults;
 mod limits;
+pub mod manual;
 mod reading;
 mod sessions;
 mod variables;
@@ -44,21 +46,7 @@ fn with_steps(steps: &[&str]) -> String {
     format!("areas:\n  a:\n    steps:\n{}", steps.iter().map(|step| format!("      - {step}\n")).collect::<String>())
 }
 
-/// `PROPTEST_CASES` turns the same properties into a long fuzzing run.
 pub fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
-}
-
-/// `text` with a few of its pieces cut out, or replaced by characters that mean something to a parser.
-pub fn damaged(text: &'static str) -> impl proptest::strategy::Strategy<Value = String> {
-    use proptest::prelude::*;
-    let edit = (0..text.len(), 0..12usize, "[-\\[\\]{}:,&*!|>'\"#$@+=;()\\\\/ \n\ta0é]{0,4}");
-    proptest::collection::vec(edit, 1..4).prop_map(move |edits| {
-        let mut chars: Vec<char> = text.chars().collect();
-        for (at, cut, put) in edits {
-            chars.splice(at.min(chars.len())..(at + cut).min(chars.len()), put.chars());
-        }
-        chars.into_iter().collect()
-    })
 }

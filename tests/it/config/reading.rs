@@ -8,7 +8,7 @@ use dagdeck::model::{NodeId, NodeKind};
 use super::{load, project, with_steps};
 use crate::sandbox::Sandbox;
 
-pub const EVERYTHING: &str = include_str!("../../fixtures/config/everything.yaml");
+const EVERYTHING: &str = include_str!("../../fixtures/config/everything.yaml");
 
 #[test]
 fn every_section_reaches_the_project() {

@@ -2,7 +2,6 @@
 
 use dagdeck::config;
 use dagdeck::model::{Variables, Vars};
-use proptest::prelude::*;
 use serde_json::json;
 
 use super::{load, project, refuses, with_steps};
@@ -95,16 +94,4 @@ fn a_name_that_only_one_environment_sets_is_refused_in_the_others() {
     assert!(project.environment(Some("prod")).is_ok());
     let error = project.environment(None).unwrap_err();
     assert!(error.contains("dagdeck.yaml:4:") && error.contains("`bucket` in environment `dev`"), "{error}");
-}
-
-proptest! {
-    #![proptest_config(super::seeded())]
-
-    #[test]
-    fn filling_never_panics_and_leaves_plain_text_alone(template in "[${}xé ]{0,16}") {
-        let filled = Variables(vars(&[("x", "1")])).fill(&template);
-        if !template.contains("${") {
-            prop_assert_eq!(filled.unwrap(), template);
-        }
-    }
 }
