@@ -13,6 +13,7 @@ mod dbt;
 mod embedded;
 mod engine;
 mod faults;
+mod fuzz;
 mod layout;
 mod listener;
 mod migrate;

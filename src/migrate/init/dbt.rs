@@ -31,7 +31,7 @@ pub fn propose(draft: &mut Draft, dir: &Path) -> Result<(), MigrateError> {
 }
 
 fn environments(draft: &mut Draft, dir: &Path) -> Result<(), DbtError> {
-    let scope = Scope::new(&draft.vars, Vars::new());
+    let scope = Scope::new(&draft.vars, Vars::new(), dir);
     let read = |arguments: &[&str]| ProjectFile::read(dir, &Arguments::parse(arguments), scope.clone());
     let ProjectFile { target: default, targets, .. } = read(&[])?;
     let is_production =
