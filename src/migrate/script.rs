@@ -119,6 +119,15 @@ impl Command {
         }
     }
 
+    /// Spaces inside `$(…)` and `${…}` part no words.
+    fn is_one_word(&self) -> bool {
+        let mut open = 0;
+        self.words.iter().rev().skip(1).rev().all(|word| {
+            open += word.matches(['(', '{']).count() as isize - word.matches([')', '}']).count() as isize;
+            open > 0
+        })
+    }
+
     /// Whether it only prepares for the official tools, or talks: work that a native step has no need of.
     pub fn is_scaffolding(&self) -> bool {
         let (program, arguments) = self.program();
@@ -133,7 +142,7 @@ impl Command {
             "npm" | "yarn" | "pip" | "pip3" => matches!(first, "install" | "i" | "ci"),
             "echo" | "printf" => !self.compound || self.text.contains(".df-credentials.json"),
             "set" | "[" | "[[" | "test" | "true" | ":" => !self.compound,
-            _ => program.contains('=') && arguments.is_empty(),
+            _ => program.contains('=') && self.is_one_word(),
         }
     }
 }

@@ -77,18 +77,24 @@ fn choose_tags<'a>(actions: &[Action<'a>]) -> (Vec<&'a str>, Vec<Option<usize>>)
     }
     // A selection cannot spell the others as they are.
     bearers.retain(|tag, _| !tag.is_empty() && tag.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)));
-    let mut candidates: Vec<_> = bearers.into_iter().collect();
-    let everything = actions.iter().filter(|action| !action.is_check).count();
-    candidates.sort_by_cached_key(|(tag, bearers)| {
-        let builds = bearers.iter().filter(|&&action| !actions[action].is_check).count();
-        // A tag on everything divides nothing, so it counts only where no other does.
-        (builds == everything, CADENCES.contains(&tag.to_lowercase().as_str()), Reverse(builds))
-    });
+    let builds = |tag: &str| bearers[tag].iter().map(|&index| &actions[index]).filter(|action| !action.is_check);
+    let sizes: BTreeMap<&str, usize> = bearers.keys().map(|&tag| (tag, builds(tag).count())).collect();
+    let is_cadence = |tag: &str| CADENCES.iter().any(|cadence| tag.eq_ignore_ascii_case(cadence));
+    // A cadence yields to the tags that cover most of it, and any other tag to two or more smaller ones that do.
+    let yields = |tag: &str| {
+        let is_finer = |other: &&String| {
+            !is_cadence(other) && sizes.get(other.as_str()).is_some_and(|size| is_cadence(tag) || *size < sizes[tag])
+        };
+        let finer: Vec<&String> = builds(tag).filter_map(|action| action.tags.iter().find(is_finer)).collect();
+        2 * finer.len() > sizes[tag] && (is_cadence(tag) || finer.iter().any(|other| *other != finer[0]))
+    };
+    let mut candidates: Vec<_> = bearers.iter().collect();
+    candidates.sort_by_cached_key(|(tag, _)| (yields(tag), Reverse(sizes[*tag])));
 
     let (mut tags, mut tagged) = (Vec::new(), vec![None; actions.len()]);
-    for (tag, bearers) in candidates {
+    for (&tag, bearers) in candidates {
         if bearers.iter().all(|&action| tagged[action].is_none()) {
-            bearers.into_iter().for_each(|action| tagged[action] = Some(tags.len()));
+            bearers.iter().for_each(|&action| tagged[action] = Some(tags.len()));
             tags.push(tag);
         }
     }
