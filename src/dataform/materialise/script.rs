@@ -84,13 +84,15 @@ pub fn is_ordered(query: &str) -> bool {
     let mut order_depth = None;
     // An order within parentheses counts only if they are the query's last and first tokens.
     let mut outermost = usize::MAX;
-    for (token, _) in &tokens {
+    for (place, (token, _)) in tokens.iter().enumerate() {
         match token {
             Token::LParen => depth += 1,
             Token::RParen => depth = depth.saturating_sub(1),
             _ => {
                 outermost = outermost.min(depth);
-                if keyword(token) == Keyword::ORDER {
+                if keyword(token) == Keyword::ORDER
+                    && tokens.get(place + 1).is_some_and(|(next, _)| keyword(next) == Keyword::BY)
+                {
                     order_depth = Some(order_depth.map_or(depth, |known: usize| known.min(depth)));
                 }
             }
