@@ -40,9 +40,9 @@ fn request(context: &Context, source: &SqlSource, template: Request) -> Result<R
     let text = match source {
         SqlSource::Text(text) => text.clone(),
         SqlSource::File(path) => {
-            let text = std::fs::read_to_string(path);
+            let text = crate::config::yaml::read(path);
             let text = text.map_err(|error| Failure::new(format!("cannot read {}: {error}", path.display())))?;
-            text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+            text.replace("\r\n", "\n")
         }
     };
     let sql = context.variables.fill_identifiers(&text)?;

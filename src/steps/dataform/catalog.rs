@@ -139,11 +139,13 @@ impl Entry {
         })
     }
 
-    /// Whether a `ref` to it names a table or a view, and not a function or nothing.
+    /// Whether a `ref` to it names one table or view, which a warehouse can describe and lend.
     pub fn is_table(&self) -> bool {
         *self.is_table.get_or_init(|| match &self.definition {
             Definition::Operation(operation) => operation.makes_table(),
-            other => other.output().is_some(),
+            other => other
+                .output()
+                .is_some_and(|target| !target.name.contains('*') && !target.to_string().contains("INFORMATION_SCHEMA")),
         })
     }
 

@@ -106,8 +106,9 @@ pub fn options(context: &Context) -> Options {
 
 /// Every `dataform` step of the project.
 pub fn steps(project: &Project) -> impl Iterator<Item = (&Step, &DataformStep)> {
-    let all = project.areas.values().flat_map(|area| area.steps.values().chain(&area.on_failure));
-    all.filter_map(|step| if let StepKind::Dataform(selection) = &step.kind { Some((step, selection)) } else { None })
+    project
+        .steps()
+        .filter_map(|step| if let StepKind::Dataform(selection) = &step.kind { Some((step, selection)) } else { None })
 }
 
 impl Compiled {
