@@ -59,7 +59,7 @@ impl Builder<'_> {
     /// A table that the job of a crashed attempt has just created already has this run's rows.
     fn was_being_created(&self, table: &Table) -> bool {
         let jobs = self.template.watcher.as_ref().map(|watcher| watcher.interrupted_jobs()).unwrap_or_default();
-        jobs.iter().any(|job| job.digest == self.request(&creation(table, None), 0).sql)
+        jobs.iter().any(|job| job.digest == self.request(&creation(table, None), 0).digest())
     }
 
     async fn create(&self, table: &Table, existing: Option<TableKind>) -> crate::warehouse::Result<()> {
