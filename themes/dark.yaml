@@ -3,7 +3,7 @@ colors:
   background: "#14171f"
   text: "#d5dae5"
   muted: "#8790a5"
-  faint: "#434b5f"
+  faint: "#505970"
   accent: "#74a8ff"
   selection: "#273049"
   upstream: "#bd9cf5"

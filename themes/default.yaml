@@ -9,7 +9,7 @@ colors:
   selection: reset
   upstream: 134
   downstream: 31
-  protected: 160
+  protected: 196
   highlight: 136
   keyword: 134
   string: 29
@@ -18,7 +18,7 @@ colors:
   held: 134
   waiting: 136
   running: 33
-  succeeded: 28
+  succeeded: 35
   failed: 167
   skipped: 244
   deferred: 31

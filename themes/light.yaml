@@ -3,7 +3,7 @@ colors:
   background: "#fbfaf7"
   text: "#252a35"
   muted: "#666e7e"
-  faint: "#bcc0c9"
+  faint: "#aab0bb"
   accent: "#1d5fd0"
   selection: "#e1e9f9"
   upstream: "#7d43c4"

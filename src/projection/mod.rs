@@ -197,9 +197,9 @@ impl Projection {
         reported.or_else(|| self.settings()?.dbt_target.as_deref())
     }
 
-    /// The first step, in the config's order, whose files do not compile.
-    pub fn first_compile_error(&self) -> Option<(&NodeId, &str)> {
+    /// That of the first step, in the config's order, whose files do not compile.
+    pub fn first_compile_error(&self) -> Option<&str> {
         let errors = self.compile_errors.iter().filter(|_| !self.is_history());
-        errors.min_by_key(|(step, _)| self.graph.find(step.as_str())).map(|(step, error)| (step, error.as_str()))
+        errors.min_by_key(|(step, _)| self.graph.find(step.as_str())).map(|(_, error)| error.as_str())
     }
 }

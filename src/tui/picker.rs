@@ -141,7 +141,12 @@ fn items(topic: Topic, seen: &Projection, settings: &Settings) -> Vec<(Choice, S
             let text = |run: &crate::engine::RunSummary| {
                 let selection = Some(run.options.selectors.join(" ")).filter(|typed| !typed.is_empty());
                 let session = run.options.session_time.strftime("%Y-%m-%d %H:%M");
-                format!("{:<5}{:<12}{session}  {}", run.id.0, run.phase, selection.as_deref().unwrap_or("all"))
+                format!(
+                    "{:<5}{:<12}{session}  {}",
+                    run.id.0,
+                    super::text::phase(run.phase),
+                    selection.as_deref().unwrap_or("all")
+                )
             };
             seen.runs.iter().flatten().enumerate().map(|(index, run)| (Choice::Run(index), text(run))).collect()
         }

@@ -14,7 +14,9 @@ use crate::projection::Projection;
 const LONGEST_NAME: usize = 36;
 /// Beside a name: two borders, two spaces, the glyph and its space, and a time or a count.
 const AROUND_NAME: usize = 13;
-const BORDERS: i32 = 2;
+const BORDERS: usize = 2;
+/// The names that a box lists are cut to the first of these widths with which the graph fits.
+const NARROWER: [usize; 4] = [26, 20, 16, 12];
 /// How much of a graph that is too large to draw is drawn around the selection.
 const NEIGHBOURHOOD: usize = 40;
 
@@ -116,24 +118,32 @@ fn neighbourhood(graph: &Graph, centre: Ix) -> HashSet<Ix> {
 /// Boxes list as much of what is inside them as the room allows. Where even empty ones are too tall, each node is one
 /// row with no box.
 fn arrange(graph: &Graph, nodes: Vec<Ix>, room: Size) -> Scene {
-    let edges = edges_among(graph, &nodes);
+    let (edges, width) = (edges_among(graph, &nodes), i32::from(room.width));
+    let name = |ix: Ix| graph.id(ix).name().width();
     let inside: Vec<Vec<Ix>> = nodes.iter().map(|&ix| graph.ordered(Some(ix))).collect();
-    let size = |(ix, inside): (&Ix, &Vec<Ix>), rows: usize| {
-        let listed = inside.iter().take(if rows > 0 { 64 } else { 0 });
-        let name = listed.chain([ix]).map(|&ix| graph.id(ix).name().width()).max().unwrap_or(0);
-        ((name.clamp(6, LONGEST_NAME) + AROUND_NAME) as i32, (3 + inside.len().min(rows)) as i32)
+    let lay_out = |rows: usize, longest_listed: usize| {
+        let size = |(&ix, inside): (&Ix, &Vec<Ix>)| {
+            let listed = inside.iter().take(if rows > 0 { 64 } else { 0 }).map(|&ix| name(ix).min(longest_listed));
+            let name = listed.max().unwrap_or(0).max(name(ix)).clamp(6, LONGEST_NAME);
+            ((name + AROUND_NAME) as i32, (3 + inside.len().min(rows)) as i32)
+        };
+        layout::lay_out(&nodes.iter().zip(&inside).map(size).collect::<Vec<_>>(), &edges, width)
     };
     let most = inside.iter().map(Vec::len).max().unwrap_or(0).min(usize::from(room.height).saturating_sub(3));
     let mut rows = if nodes.len() > 30 { 0 } else { most.min(12) };
     let layout = loop {
-        let sizes: Vec<_> = nodes.iter().zip(&inside).map(|node| size(node, rows)).collect();
-        let layout = layout::lay_out(&sizes, &edges, i32::from(room.width));
-        if layout.height <= i32::from(room.height) {
-            break layout;
-        }
-        if rows == 0 {
-            let sizes: Vec<_> = sizes.iter().map(|&(width, _)| (width - BORDERS, 1)).collect();
-            break layout::lay_out(&sizes, &edges, i32::from(room.width));
+        let layout = lay_out(rows, LONGEST_NAME);
+        match (layout.height <= i32::from(room.height), rows) {
+            (true, 1..) if layout.width > width => {
+                let mut narrower = NARROWER.into_iter().map(|longest| lay_out(rows, longest));
+                break narrower.find(|layout| layout.width <= width).unwrap_or_else(|| lay_out(rows, NARROWER[1]));
+            }
+            (true, _) => break layout,
+            (false, 0) => {
+                let size = |&ix: &Ix| ((name(ix).min(LONGEST_NAME) + AROUND_NAME - BORDERS) as i32, 1);
+                break layout::lay_out(&nodes.iter().map(size).collect::<Vec<_>>(), &edges, width);
+            }
+            (false, _) => {}
         }
         rows = if rows > 2 { rows * 2 / 3 } else { 0 };
     };

@@ -7,7 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::model::duration;
+use crate::model::{Phase, duration};
 
 pub type StyledChars = Vec<(char, Style)>;
 
@@ -34,25 +34,23 @@ pub fn fitting(chars: &[(char, Style)], cells: usize) -> usize {
     chars.iter().take_while(fits).count()
 }
 
-/// At least one row. With `at_words`, a row ends at a space where it can.
-pub fn rows(mut chars: &[(char, Style)], cells: usize, at_words: bool) -> Vec<&[(char, Style)]> {
+/// At least one row. A row ends at a space where it can, and that space is left out.
+pub fn rows(mut chars: &[(char, Style)], cells: usize) -> Vec<&[(char, Style)]> {
     let mut rows = Vec::new();
     loop {
-        let mut end = fitting(chars, cells).max(1);
+        let end = fitting(chars, cells).max(1);
         if end >= chars.len() {
             rows.push(chars);
             return rows;
         }
-        if at_words && let Some(space) = chars[..=end].iter().rposition(|(c, _)| *c == ' ').filter(|at| *at > end / 3) {
-            end = space + 1;
-        }
-        rows.push(&chars[..end]);
-        chars = &chars[end..];
+        let space = chars[..=end].iter().rposition(|(c, _)| *c == ' ').filter(|at| *at > end / 3);
+        rows.push(&chars[..space.unwrap_or(end)]);
+        chars = &chars[space.map_or(end, |space| space + 1)..];
     }
 }
 
 pub fn wrap(text: &Line<'_>, cells: usize) -> Vec<Line<'static>> {
-    rows(&chars(text), cells, true).into_iter().map(line).collect()
+    rows(&chars(text), cells).into_iter().map(line).collect()
 }
 
 /// The line, with an ellipsis in place of what does not fit.
@@ -106,9 +104,9 @@ pub fn whole_seconds(seconds: u64) -> String {
     if seconds == 0 { "0s".to_owned() } else { duration::short(Duration::from_secs(seconds)) }
 }
 
-/// A span to the nearest second, which does not flicker.
-pub fn seconds(from: Timestamp, to: Timestamp) -> String {
-    whole_seconds(u64::try_from((to.as_millisecond() - from.as_millisecond() + 500) / 1000).unwrap_or(0))
+/// A countdown, which reaches zero only at its end.
+pub fn seconds_left(now: Timestamp, end: Timestamp) -> String {
+    whole_seconds(u64::try_from(end.as_millisecond() - now.as_millisecond()).unwrap_or(0).div_ceil(1000))
 }
 
 /// A span that changes only once a minute, so that an idle screen needs no redraw.
@@ -118,6 +116,10 @@ pub fn minutes(from: Timestamp, to: Timestamp) -> String {
         seconds @ 60..3600 => format!("{}m", seconds / 60),
         _ => duration::between(from, to),
     }
+}
+
+pub fn phase(phase: Phase) -> &'static str {
+    if phase == Phase::Started { "in progress" } else { phase.word() }
 }
 
 pub fn count(number: usize, noun: &str) -> String {

@@ -84,7 +84,7 @@ pub fn of_state(state: Option<State>) -> (Glyph, Ink) {
 
 pub fn of_origin(origin: Origin) -> (Glyph, Ink) {
     match origin {
-        Origin::BuiltHere => (Glyph::BuiltHere, Ink::Succeeded),
+        Origin::BuiltHere => (Glyph::BuiltHere, Ink::Muted),
         Origin::Borrowed => (Glyph::Borrowed, Ink::Deferred),
         Origin::Modified => (Glyph::Modified, Ink::Highlight),
     }

@@ -122,7 +122,9 @@ impl Viewer {
         let first = chars.iter().position(|(_, style)| *style == self.highlight).unwrap_or(0);
         let column: usize = chars[..first].iter().map(|(c, _)| text::width(*c)).sum();
         self.shift = if self.clips && column + 10 > self.width { column.saturating_sub(self.width / 2) } else { 0 };
-        let spot = (position, if self.clips { 0 } else { column / self.width.max(1) });
+        let has_match = |row: &&[(char, Style)]| row.iter().any(|(_, style)| *style == self.highlight);
+        let row = text::rows(&chars, self.width).iter().position(has_match).filter(|_| !self.clips);
+        let spot = (position, row.unwrap_or(0));
         let above = self.backward(document, spot, self.height / 3, usize::MAX);
         self.top = Some(above.first().map_or(spot, |(spot, _)| *spot));
     }
@@ -178,7 +180,7 @@ impl Viewer {
                 let rest = &chars[text::fitting(&chars, self.shift)..];
                 vec![Row::Text(text::line(&rest[..text::fitting(rest, self.width + 2)]))]
             }
-            Some(chars) => text::rows(&chars, self.width, false).into_iter().map(text::line).map(Row::Text).collect(),
+            Some(chars) => text::rows(&chars, self.width).into_iter().map(text::line).map(Row::Text).collect(),
         };
         rows.into_iter().enumerate().map(|(index, row)| ((position, index), row)).collect()
     }

@@ -270,7 +270,7 @@ impl Pen<'_> {
 
     pub fn until_slot(&self, slot: Timestamp) -> String {
         match slot.as_second() - self.now.as_second() < crate::tui::app::SCHEDULE_IS_NEAR {
-            true => text::seconds(self.now, slot),
+            true => text::seconds_left(self.now, slot),
             false => text::minutes(self.now, slot),
         }
     }

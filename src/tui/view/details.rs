@@ -121,6 +121,9 @@ fn definition(facts: &mut Facts<'_>, node: Ix) {
         let next = slot.map(|(_, slot)| format!(", next in {}", pen.until_slot(*slot))).unwrap_or_default();
         facts.add("schedule", [format!("{}{next}", schedule.text)]);
     }
+    let needed = |name: &&String| node.needs.iter().any(|&need| seen.graph.id(need).name() == **name);
+    let elsewhere = spec.inputs.iter().filter(|name| !needed(name)).take(MOST_NAMED).cloned();
+    facts.add("reads", [elsewhere.collect::<Vec<_>>().join(", ")]);
     facts.nodes("needs", &node.needs);
     facts.nodes("feeds", &node.dependents);
 }

@@ -9,7 +9,7 @@ use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::canvas::{Canvas, Frame, Pen};
-use crate::model::{Ix, State};
+use crate::model::{Ix, NodeKind, State};
 use crate::tui::action::Action;
 use crate::tui::app::{App, Pane, Target};
 use crate::tui::layout::{Place, Wire};
@@ -232,9 +232,13 @@ fn draw_box(pen: Pen<'_>, node: Ix, inside: &[Ix], place: Place, kin: Ink) -> Bu
     let title = pen.node_row(node, &look, name, false, width);
     canvas.put_all(frame.padded, std::iter::once(title).chain(listing(pen, inside, rows, width)));
 
-    let kind = pen.seen.graph[node].spec.kind;
+    let kind = Some(pen.seen.graph[node].spec.kind).filter(|&kind| kind != NodeKind::Area);
     let tags = pen.tags(&look);
-    let mut foot = pen.label(if tags.is_empty() { vec![pen.muted(kind.word())] } else { pen.dotted(tags) });
+    let mut foot = pen.label(if tags.is_empty() {
+        Vec::from_iter(kind.map(|kind| pen.muted(kind.word())))
+    } else {
+        pen.dotted(tags)
+    });
     let time = pen.label(look.progress.and(pen.elapsed(&look)).map(|time| pen.muted(time)));
     if foot.width() + time.width() < usize::from(frame.bottom.width) {
         canvas.put_right(frame.bottom, time);
@@ -242,6 +246,9 @@ fn draw_box(pen: Pen<'_>, node: Ix, inside: &[Ix], place: Place, kin: Ink) -> Bu
         foot = pen.label(pen.dotted(pen.marks(&look)));
     }
     canvas.put(frame.bottom, foot);
+    if is_selected {
+        buffer.set_style(Rect { height: 1, ..frame.inner }, pen.selection());
+    }
     buffer
 }
 
@@ -261,7 +268,8 @@ fn listing(pen: Pen<'_>, inside: &[Ix], rows: usize, width: usize) -> Vec<Line<'
         let quiet = look.state.is_none_or(|state| !state.is_active() && state != State::Failed);
         pen.node_row(ix, &look, if quiet { pen.theme.style(Ink::Muted) } else { pen.name_style(&look) }, true, width)
     };
-    let more = (inside.len() > shown).then(|| pen.muted(format!("  {} more", inside.len() - shown)).into());
+    let word = if shown == 0 { "inside" } else { "more" };
+    let more = (inside.len() > shown).then(|| pen.muted(format!("  {} {word}", inside.len() - shown)).into());
     inside.iter().skip(start).take(shown).map(row).chain(more).map(|line| text::fit(line, width)).collect()
 }
 

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use super::canvas::{Canvas, Pen, first_line, state_of};
 use super::take_top;
 use crate::engine::session::Owner;
-use crate::model::{Phase, duration};
+use crate::model::duration;
 use crate::tui::action::Action;
 use crate::tui::app::{App, Target};
 use crate::tui::text;
@@ -64,7 +64,7 @@ impl App {
             Err(error) => facts.push(Line::from(vec![pen.muted("manifest "), pen.ink(Ink::Failed, first_line(error))])),
         }
         if let Some((area, slot)) = seen.slots().first() {
-            facts.push(fact("next", format!("{area} in {}", pen.until_slot(*slot))));
+            facts.push(fact("next slot", format!("{area} in {}", pen.until_slot(*slot))));
         }
         facts.extend(seen.run.bytes_billed.map(|bytes| fact("billed", text::bytes(bytes))));
         facts.extend(environment.and_then(|it| it.bigquery.as_ref()).map(|it| fact("BigQuery", it.project.clone())));
@@ -93,8 +93,7 @@ impl App {
     fn draw_fault(&self, canvas: &mut Canvas<'_>, body: &mut Rect) {
         let (pen, seen) = (self.pen(), &self.seen);
         let config = seen.config_error.clone().map(|error| ("config error; the last good one stays".to_owned(), error));
-        let compile =
-            || seen.first_compile_error().map(|(step, error)| (format!("{step} does not compile"), error.into()));
+        let compile = || seen.first_compile_error().map(|error| ("compile error".to_owned(), error.to_owned()));
         let settings = || self.settings.errors.first().map(|error| ("your settings".to_owned(), error.clone()));
         let Some((title, error)) = config.or_else(compile).or_else(settings) else { return };
         let width = usize::from(body.width.saturating_sub(4));
@@ -115,9 +114,8 @@ fn run_summary(pen: Pen<'_>, room: usize) -> Line<'static> {
     let (Some(run), Some(phase)) = (seen.run_id, seen.run.phase) else { return pen.muted("no run yet ").into() };
     let (state, progress) = (state_of(phase), seen.progress());
     let ink = theme::of_state(Some(state)).1;
-    let word = if phase == Phase::Started { "in progress" } else { phase.word() };
     let mut spans: Vec<Span<'_>> = vec![pen.muted(format!("run {run} ")), pen.glyph(Some(state)), " ".into()];
-    spans.extend([pen.strong(ink, word), " ".into()]);
+    spans.extend([pen.strong(ink, text::phase(phase)), " ".into()]);
     if room >= 56 {
         spans.push(" ".into());
         spans.extend(pen.gauge(ink, progress.done as f64 / progress.total.max(1) as f64, (room / 6).min(24)));

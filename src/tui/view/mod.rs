@@ -23,6 +23,7 @@ pub(super) use sheet::Sheet;
 
 use super::app::{App, Mode, Pane};
 use crate::model::Ix;
+use crate::projection::Look;
 use canvas::{Canvas, Pen};
 
 /// From these widths on: the log has the details beside it; the tree stands beside both; the graph has an outline.
@@ -148,7 +149,8 @@ impl App {
         let mut line = Line::from(vec![" ".into(), pen.glyph(look.state), " ".into(), pen.bold(name), "  ".into()]);
         line.push_span(pen.word(&look));
         let why = self.seen.why(node, self.now).map(|why| pen.plain(canvas::first_line(&why)));
-        for part in pen.tags(&look).into_iter().chain(why) {
+        let origin = look.origin.map(|origin| pen.origin(origin, true));
+        for part in pen.tags(&Look { origin: None, ..look }).into_iter().chain(why).chain(origin) {
             line.extend([pen.dot(), part]);
         }
         line

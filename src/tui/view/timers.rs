@@ -57,7 +57,7 @@ impl App {
 fn timer_lines(pen: Pen<'_>, timer: &Timer<'_>, width: usize) -> Vec<Line<'static>> {
     let state = if matches!(timer.kind, TimerKind::Hold) { State::Held } else { State::Waiting };
     let mut head = Line::from(vec![pen.glyph(Some(state)), " ".into(), pen.bold(timer.node.as_str()), "  ".into()]);
-    let left = timer.until.map(|until| text::seconds(pen.now, until));
+    let left = timer.until.map(|until| text::seconds_left(pen.now, until));
     let countdown = |words: &str| Line::from_iter(left.as_ref().map(|left| pen.plain(format!("{words} {left}"))));
     let (rest, right) = match timer.kind {
         TimerKind::Wait(wait) => return wait_lines(pen, head, timer, wait, width),
@@ -83,8 +83,10 @@ fn wait_lines(
     let mut facts = vec![pen.ink(Ink::Waiting, first_line(&wait.missing)).into()];
     facts.extend(wait.newer_than.map(|time| fact("newer than", pen.clock(time))));
     facts.push(fact("last seen", wait.last_seen.map_or_else(|| "never".to_owned(), |time| pen.clock(time))));
-    facts.extend(timer.since.map(|since| fact("elapsed", text::seconds(since, pen.now))));
-    facts.push(fact("next poll", text::seconds(pen.now, wait.next_poll(pen.now))));
+    facts.extend(timer.since.map(|since| {
+        fact("elapsed", text::whole_seconds(pen.now.duration_since(since).as_secs().max(0).cast_unsigned()))
+    }));
+    facts.push(fact("next poll", text::seconds_left(pen.now, wait.next_poll(pen.now))));
     let mut deadline = Line::default();
     if let Some((since, until)) = timer.since.zip(timer.until) {
         let fraction =
@@ -94,7 +96,7 @@ fn wait_lines(
             fraction,
             (width / 6).min(30),
         ));
-        deadline.push_span(pen.plain(format!(" {} left", text::seconds(pen.now, until))));
+        deadline.push_span(pen.plain(format!(" {} left", text::seconds_left(pen.now, until))));
     }
     if head.width() + deadline.width() >= width {
         facts.push(std::mem::take(&mut deadline));

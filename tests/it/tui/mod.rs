@@ -6,6 +6,7 @@ mod leaving;
 mod logs;
 mod looking;
 mod pty;
+mod sample;
 mod settings;
 mod steering;
 mod story;

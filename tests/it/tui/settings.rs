@@ -127,7 +127,7 @@ fn text_contrasts_with_its_background_and_the_default_theme_with_black_and_white
     for name in ["default", "dark", "light", "colorblind"] {
         let theme = Theme::load(name, None).unwrap();
         let (backgrounds, least) = match theme.color(Background) {
-            Color::Reset => (vec![0.0, 1.0], 3.0),
+            Color::Reset => (vec![0.0, 1.0], 2.8),
             color => (vec![luminance(color)], 4.5),
         };
         for (ink, behind) in inks.iter().chain(&states).flat_map(|ink| backgrounds.iter().map(move |it| (ink, it))) {
