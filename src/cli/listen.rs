@@ -36,11 +36,7 @@ pub async fn run(args: Args, common: &Common) -> Outcome {
 }
 
 async fn headless(engine: Engine, areas: Vec<String>, defaults: Request, json: bool) -> Outcome {
-    // A reader that has gone away is no reason to stop listening.
-    let logger: Logger = match json {
-        true => Arc::new(|line| _ = writeln!(io::stderr(), "{line}")),
-        false => Arc::new(|line| _ = writeln!(io::stdout(), "{line}")),
-    };
+    let logger: Logger = Arc::new(move |line| report::say(json, line));
     let (stop, mut signals) = (Stop::default(), Signals::new()?);
     let ready = match json {
         true => r#"{"event":"listening"}"#.to_owned(),
@@ -52,7 +48,7 @@ async fn headless(engine: Engine, areas: Vec<String>, defaults: Request, json: b
             return Ok(());
         };
         let listener = opened?;
-        let _ = writeln!(io::stdout(), "{ready}");
+        report::say(false, &ready);
         listener.run().await
     };
     let (ended, signal) = signals.relay(&stop, listen).await;

@@ -2,9 +2,11 @@
 
 mod child;
 mod family;
+mod printing;
 mod signals;
 mod spawn;
 
+pub use printing::print;
 pub use signals::Signals;
 
 use std::ffi::OsString;

@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::IsTerminal;
 use std::mem::MaybeUninit;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use nix::libc;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -28,13 +29,22 @@ static UNDER_NOHUP: LazyLock<bool> = LazyLock::new(|| {
     ignored && !std::io::stdout().is_terminal() && File::open("/dev/tty").is_ok()
 });
 
+/// Set by the handler itself, so that a thread which holds up the runtime can still see it.
+static ARRIVED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+pub(super) fn any_arrived() -> bool {
+    ARRIVED.load(Ordering::Relaxed)
+}
+
+fn catch(number: i32) -> std::io::Result<Signal> {
+    signal_hook::flag::register(number, ARRIVED.clone())?;
+    signal(SignalKind::from_raw(number))
+}
+
 impl Signals {
     pub fn new() -> std::io::Result<Self> {
-        Ok(Self {
-            interrupt: signal(SignalKind::interrupt())?,
-            terminate: signal(SignalKind::terminate())?,
-            hangup: (!*UNDER_NOHUP).then(|| signal(SignalKind::hangup())).transpose()?,
-        })
+        let hangup = (!*UNDER_NOHUP).then(|| catch(libc::SIGHUP)).transpose()?;
+        Ok(Self { interrupt: catch(libc::SIGINT)?, terminate: catch(libc::SIGTERM)?, hangup })
     }
 
     /// The next signal's number. Safe to cancel.

@@ -1,12 +1,13 @@
 //! Printing runs as they happen.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Paint, json, plain, summary};
 use crate::engine::{Engine, Observer};
 use crate::journal::logs::{self, Lines, Tap};
 use crate::model::{Event, NodeId, Phase, Record, RunId, RunState};
+use crate::process;
 use crate::steps::Services;
 
 /// Prints each event and log line of any number of runs, plainly or as JSON, and a summary when one ends.
@@ -20,11 +21,16 @@ struct Printer {
     paint: Paint,
 }
 
-/// A reader that has gone away, as after `| head`, is no reason to stop a run.
 fn print(text: &[u8]) {
     if !text.is_empty() {
-        let _ = io::stdout().lock().write_all(text);
+        process::print(io::stdout().lock(), text);
     }
+}
+
+/// Prints a line for a person beside the runs. With `--json`, standard output is for events alone.
+pub fn say(json: bool, line: &str) {
+    let line = format!("{line}\n");
+    if json { process::print(io::stderr().lock(), line.as_bytes()) } else { print(line.as_bytes()) }
 }
 
 impl Observer for Printer {
@@ -47,7 +53,7 @@ impl Observer for Printer {
                 Event::Note(note) if self.json => plain::note(note),
                 _ => continue,
             };
-            let _ = io::stderr().write_all(aside.as_bytes());
+            process::print(io::stderr().lock(), aside.as_bytes());
         }
         print(text.as_bytes());
     }

@@ -8,5 +8,5 @@ mod plain;
 pub mod plan;
 pub mod summary;
 
-pub use events::observer;
+pub use events::{observer, say};
 pub use paint::Paint;

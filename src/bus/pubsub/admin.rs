@@ -135,12 +135,12 @@ pub async fn examine(project: &Project, environment: &Environment, fix: bool) ->
     findings
 }
 
-/// The topics of `publish` steps that are known before a run and lie in the environment's own project.
+/// The topics of `publish` steps that are known before a run.
 fn step_topics(project: &Project, environment: &Environment, config: &PubSubConfig) -> BTreeSet<String> {
     let named = project.steps().filter_map(|step| match &step.kind {
         StepKind::Publish(publish) => publish.topic.as_deref(),
         _ => None,
     });
-    let own = named.filter(|topic| !topic.contains(['$', '/']) && check_topic(project, environment, topic).is_ok());
+    let own = named.filter(|topic| !topic.contains('$') && check_topic(project, environment, topic).is_ok());
     own.map(|topic| topic_path(config, topic)).collect()
 }

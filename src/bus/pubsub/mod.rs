@@ -15,7 +15,7 @@ use tokio::sync::OnceCell;
 
 pub use admin::{Finding, examine};
 
-use super::rules::{is_resource_name, split_topic};
+use super::rules::is_resource_name;
 use super::{Bus, BusError, Receiver, check_message};
 use crate::config::PubSubConfig;
 use crate::google::{Access, Service, root_cause};
@@ -105,13 +105,12 @@ fn explain(error: &google_cloud_pubsub::Error, role: &str) -> String {
 }
 
 fn topic_path(config: &PubSubConfig, topic: &str) -> String {
-    let (project, name) = split_topic(&config.project, topic);
-    format!("projects/{project}/topics/{name}")
+    format!("projects/{}/topics/{topic}", config.project)
 }
 
 /// `dagdeck.TOPIC.AREA`. Where that is ambiguous or no valid name, a likeness of it with a digest.
 pub fn subscription_path(config: &PubSubConfig, area: &str) -> String {
-    let name = format!("dagdeck.{}.{area}", split_topic("", &config.topic).1);
+    let name = format!("dagdeck.{}.{area}", config.topic);
     let name = if is_resource_name(&name) && !area.contains(['.', '%']) { name } else { file_name(&name) };
     format!("projects/{}/subscriptions/{name}", config.project)
 }

@@ -1,6 +1,6 @@
 //! A backfill's progress bar: on a terminal it stays below the runs' output, and elsewhere it is a line for each slot.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -13,13 +13,13 @@ use crate::cli::Common;
 use crate::engine::Observer;
 use crate::journal::logs::Tap;
 use crate::model::{NodeId, Record, RunId, RunState, duration, session};
+use crate::{process, report};
 
 const CELLS: usize = 24;
 
 #[derive(Clone)]
 pub struct Progress {
     printer: Arc<dyn Observer>,
-    /// Standard output is for events alone.
     json: bool,
     on_terminal: bool,
     bar: Arc<Mutex<Bar>>,
@@ -42,7 +42,7 @@ impl Progress {
         if self.on_terminal { Arc::new(self.clone()) } else { self.printer.clone() }
     }
 
-    /// Takes the bar away while `print` writes whole lines. A reader that has gone is no reason to stop a backfill.
+    /// Takes the bar away while `print` writes whole lines.
     fn above(&self, print: impl FnOnce(&mut Bar)) {
         let mut bar = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
         let mut output = io::stdout();
@@ -50,11 +50,11 @@ impl Progress {
             let _ = queue!(output, MoveToColumn(0), Clear(ClearType::CurrentLine));
         }
         print(&mut bar);
-        let _ = output.write_all(bar.shown.as_bytes()).and_then(|()| output.flush());
+        process::print(output.lock(), bar.shown.as_bytes());
     }
 
     pub fn say(&self, line: &str) {
-        let _ = if self.json { writeln!(io::stderr(), "{line}") } else { writeln!(io::stdout(), "{line}") };
+        report::say(self.json, line);
     }
 
     /// `done` of `total` slots have ended, and the one at `time` begins.

@@ -8,3 +8,4 @@ mod messages;
 mod pubsub;
 mod rig;
 mod schedules;
+mod terminal;

@@ -70,15 +70,13 @@ fn dev_cannot_publish_to_a_topic_of_prod() {
         r#"
 vars: {to: finance}
 environments:
-  dev: {pubsub: {project: acme-dev, topic: done}}
-  prod: {pubsub: {project: acme-prod, topic: done}, protected: true}
+  dev: {pubsub: {project: acme, topic: dev-done}}
+  prod: {pubsub: {project: acme, topic: done}, protected: true}
 areas:
   account:
     steps: [{id: tell, publish: {topic: "${to}", message: READY}}]
 "#,
     );
-    for topic in ["done", "finance"] {
-        let to = format!("to=projects/acme-prod/topics/{topic}");
-        sandbox.run(&["run", "--var", &to]).exits(1).says("belongs to environment prod");
-    }
+    sandbox.run(&["run", "--var", "to=done"]).exits(1).says("belongs to environment prod");
+    sandbox.run(&["run", "--var", "to=projects/acme/topics/done"]).exits(2).says("the environment's own project");
 }

@@ -1,6 +1,10 @@
 //! Signals to dagdeck, and what becomes of its steps.
 
-use nix::sys::signal::Signal;
+use std::os::fd::AsFd;
+
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use super::is_alive;
 use crate::background::Background;
@@ -46,4 +50,21 @@ fn a_background_child_that_holds_the_output_does_not_hang_the_run() {
     );
     sandbox.run(&["run"]).exits(0).says("stopped the processes that were left in the background");
     assert!(sandbox.path("next").exists() && !is_alive(&sandbox.read("pid")));
+}
+
+#[test]
+fn a_reader_that_has_stalled_does_not_keep_a_signal_from_stopping_the_steps() {
+    let areas = ["one", "two", "three"]
+        .map(|name| format!("{name}: {{steps: [{{id: flood, run: 'echo $$ >> pids; exec yes'}}]}}"));
+    let sandbox = Sandbox::with_config(&format!("areas: {{{}}}", areas.join(", ")));
+    for format in ["--no-tui", "--json"] {
+        let (_unread, output) = std::io::pipe().unwrap();
+        let mut command = sandbox.write("pids", "").command(&["run", format]);
+        let mut run = command.stdout(output.try_clone().unwrap()).stderr(output.try_clone().unwrap()).spawn().unwrap();
+        eventually("the pipe is full", || poll(&mut [PollFd::new(output.as_fd(), PollFlags::POLLOUT)], 0u8) == Ok(0));
+        kill(Pid::from_raw(run.id().cast_signed()), Signal::SIGTERM).unwrap();
+        eventually("dagdeck has ended", || run.try_wait().unwrap().is_some());
+        assert_eq!(run.wait().unwrap().code(), Some(143));
+        assert_eq!(sandbox.read("pids").lines().filter(|pid| is_alive(pid)).count(), 0);
+    }
 }

@@ -5,7 +5,7 @@ mod layout;
 mod leaving;
 mod logs;
 mod looking;
-mod pty;
+pub mod pty;
 mod sample;
 mod settings;
 mod steering;
