@@ -51,7 +51,7 @@ pub struct AccessError {
 }
 
 impl AccessError {
-    fn lasting(message: String) -> Self {
+    pub fn lasting(message: String) -> Self {
         Self { passing: false, message }
     }
 }

@@ -9,7 +9,6 @@ use super::embedded::Embedded;
 use super::guard::{Guard, Guarded};
 use super::{Fault, Result, TableInfo, TableKind, Warehouse, WarehouseError};
 use crate::config::{BigQueryConfig, Environment, Project};
-use crate::google::Service;
 use crate::model::{Borrow, TableName};
 
 pub struct Warehouses {
@@ -55,7 +54,7 @@ impl Warehouses {
     pub fn new(project: &Project, environment: &Environment, dir: &Path) -> Self {
         let defers_to = |environment: &Environment| project.environments.get(environment.defer_to.as_ref()?);
         let other = defers_to(environment);
-        let bigquery = |config: &BigQueryConfig| BigQuery::new(config.clone(), Service::BigQuery.emulator());
+        let bigquery = |config: &BigQueryConfig| BigQuery::new(config.clone(), None);
         let theirs = other.and_then(|other| other.bigquery.as_ref());
         let (inner, lender): (Arc<dyn Warehouse>, _) = match &environment.bigquery {
             Some(config) => {
@@ -102,7 +101,7 @@ impl Warehouses {
         let mut watchers = self.watchers.lock().unwrap_or_else(PoisonError::into_inner);
         let watcher = watchers.entry(credentials.clone()).or_insert_with(|| {
             let config = BigQueryConfig { credentials, ..config.clone() };
-            let inner = Arc::new(BigQuery::paced(config, Service::BigQuery.emulator(), self.pace.clone()));
+            let inner = Arc::new(BigQuery::new(config, Some(self.pace.clone())));
             Arc::new(Guarded { guard: self.guard.clone(), inner })
         });
         watcher.clone()

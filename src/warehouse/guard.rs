@@ -10,6 +10,10 @@ use super::{Annotations, Fault, Request, Response, Result, Rows, TableInfo, Ware
 use crate::config::Environment;
 use crate::model::TableName;
 
+/// The words that the name of a table or a routine follows.
+const BEFORE_NAME: [&str; 10] =
+    ["CALL", "DELETE", "EXISTS", "FROM", "INSERT", "INTO", "MERGE", "TABLE", "UPDATE", "VIEW"];
+
 /// Who owns which BigQuery datasets, as one environment sees it.
 pub struct Guard {
     environment: String,
@@ -23,6 +27,9 @@ struct Other {
     name: String,
     project: String,
     suffix: Option<String>,
+    /// Its name and the values of its vars, and the own environment's, without those that the two share.
+    marks: Vec<String>,
+    own_marks: Vec<String>,
     /// Where nothing tells the two environments' datasets apart, they are this other one's.
     outranks: bool,
 }
@@ -30,11 +37,16 @@ struct Other {
 impl Guard {
     pub fn new<'a>(own: &Environment, all: impl IntoIterator<Item = &'a Environment>) -> Self {
         let project = own.bigquery.as_ref().map(|bigquery| bigquery.project.clone());
+        let marks = |environment: &Environment| -> BTreeSet<String> {
+            environment.vars.values().chain([&environment.name]).map(|mark| format!("_{mark}_")).collect()
+        };
         let others = all.into_iter().filter(|other| project.is_some() && other.name != own.name).filter_map(|other| {
             Some(Other {
                 name: other.name.clone(),
                 project: other.bigquery.as_ref()?.project.clone(),
                 suffix: other.schema_suffix.clone(),
+                marks: marks(other).difference(&marks(own)).cloned().collect(),
+                own_marks: marks(own).difference(&marks(other)).cloned().collect(),
                 outranks: (other.protected && !own.protected) || own.defer_to.as_ref() == Some(&other.name),
             })
         });
@@ -62,16 +74,18 @@ impl Guard {
             Some(suffix) => dataset.strip_suffix(suffix)?.ends_with('_').then_some(suffix.len()),
             None => Some(0),
         };
-        let best = there.max_by_key(|other| (fit(other.suffix.as_deref()), other.outranks));
         if !project.eq_ignore_ascii_case(own_project) {
-            return best;
+            return there.max_by_key(|other| fit(other.suffix.as_deref()));
         }
+        // Between equal suffixes, SQL tells datasets apart by variables, as in `raw_${environment}`.
+        let words = format!("_{dataset}_");
+        let longest = |marks: &[String]| marks.iter().filter(|mark| words.contains(*mark)).map(String::len).max();
+        let claim = |other: &Other| (fit(other.suffix.as_deref()), longest(&other.marks), other.outranks);
         let suffixes = self.suffixes.read().unwrap_or_else(PoisonError::into_inner);
         let own = if suffixes.is_empty() { Some(0) } else { suffixes.iter().filter_map(|s| fit(Some(s))).max() };
-        best.filter(|other| {
-            let theirs = fit(other.suffix.as_deref());
-            theirs > own || (theirs == own && theirs.is_some() && other.outranks)
-        })
+        let owners =
+            there.filter(|other| claim(other).0.is_some() && claim(other) > (own, longest(&other.own_marks), false));
+        owners.max_by_key(|other| claim(other))
     }
 
     fn refuse(&self, why: String) -> WarehouseError {
@@ -81,7 +95,7 @@ impl Guard {
     fn check_dataset(&self, project: Option<&str>, dataset: &str, shown: &dyn std::fmt::Display) -> Result<()> {
         let Some(owner) = self.owner(project, dataset) else { return Ok(()) };
         let advice = match Some(&owner.project) == self.project.as_ref() {
-            true => "the two share a project, so write only to datasets with this environment's own `schema_suffix`",
+            true => "the two share a project, so write only to datasets named with this one's `schema_suffix` or vars",
             false => "leave the project out of the name to write to this environment's own",
         };
         Err(self.refuse(format!("it would write to {shown}, which belongs to environment {}; {advice}", owner.name)))
@@ -128,18 +142,19 @@ impl Guard {
     fn first_foreign_name(&self, sql: &str) -> Option<(String, &Other)> {
         let text = sql.replace('`', "");
         let own = self.project.as_deref()?;
-        let mut words = text.split(|c: char| !c.is_alphanumeric() && !"_-.:".contains(c));
-        words.find_map(|word| {
+        let words = text.split(|c: char| !c.is_alphanumeric() && !"_-.:".contains(c)).filter(|word| !word.is_empty());
+        std::iter::once("").chain(words.clone()).zip(words).find_map(|(before, word)| {
             let names_project = |other: &&Other| {
                 let rest = word.get(..other.project.len()).filter(|start| start.eq_ignore_ascii_case(&other.project));
                 let rest = rest.and_then(|start| word.strip_prefix(start));
                 other.project != own && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', ':']))
             };
-            // `a.b` may as well be a column of an alias, so a dataset with no suffix counts only after its project.
+            // `a.b` may as well be a column of an alias, unless its form or its place says otherwise.
             let by_dataset = || {
                 let name = TableName::split(word)?;
                 let owner = self.owner(name.project.as_deref(), &name.dataset)?;
-                (name.project.is_some() || owner.suffix.is_some()).then_some(owner)
+                let placed = BEFORE_NAME.iter().any(|keyword| before.eq_ignore_ascii_case(keyword));
+                (name.project.is_some() || owner.suffix.is_some() || placed).then_some(owner)
             };
             self.others.iter().find(names_project).or_else(by_dataset).map(|owner| (word.to_owned(), owner))
         })

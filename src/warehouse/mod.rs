@@ -9,11 +9,12 @@ mod script;
 pub mod syntax;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
+use sqlparser::tokenizer::Token;
 use tokio_util::sync::CancellationToken;
 
 pub use defer::{Loan, Warehouses};
@@ -37,14 +38,18 @@ pub struct Request {
     pub deadline: Option<Timestamp>,
     pub cancel: CancellationToken,
     pub watcher: Option<Arc<dyn Watcher>>,
+    /// The ids of the interrupted jobs that this request and its clones have attached to.
+    pub attached: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Request {
-    /// The parameters that the text names. One that only a comment or a string names does no harm.
+    /// The parameters that the SQL names.
     pub fn used_parameters(&self) -> impl Iterator<Item = (&String, &String)> {
-        let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '_';
-        let names =
-            self.sql.split('@').skip(1).filter_map(|after| after.trim_start_matches('`').split(ends_name).next());
+        let tokens = syntax::tokens(&self.sql).unwrap_or_default();
+        let names = tokens.iter().filter_map(|spanned| match &spanned.token {
+            Token::Placeholder(name) => name.strip_prefix('@'),
+            _ => None,
+        });
         let names: HashSet<&str> = names.collect();
         let folded: HashSet<String> = names.iter().map(|name| name.to_ascii_lowercase()).collect();
         // BigQuery ignores case and refuses two names that differ only in it, so the exact spelling wins.

@@ -1,11 +1,11 @@
 //! What a BigQuery script would write, read from the head of each statement.
 //!
 //! In BigQuery the first words of a statement name all that it can change. Reading only those covers the many valid
-//! scripts that a full parser rejects.
+//! scripts that `syntax::parse` rejects, which go to BigQuery all the same.
 
-use sqlparser::dialect::BigQueryDialect;
-use sqlparser::tokenizer::{Token, Tokenizer, Word};
+use sqlparser::tokenizer::{Token, Word};
 
+use super::syntax;
 use crate::model::TableName;
 
 /// How deep `EXECUTE IMMEDIATE` of a literal is followed.
@@ -62,8 +62,8 @@ impl Script {
     }
 
     fn add(&mut self, sql: &str, depth: usize) {
-        let tokens = match Tokenizer::new(&BigQueryDialect, sql).tokenize() {
-            Ok(tokens) => tokens,
+        let tokens: Vec<Token> = match syntax::tokens(sql) {
+            Ok(tokens) => tokens.into_iter().map(|spanned| spanned.token).collect(),
             Err(error) => return self.cannot_tell(&format!("text that cannot be read ({error})")),
         };
         for statement in tokens.split(|token| *token == Token::SemiColon) {
@@ -97,7 +97,7 @@ impl Script {
             "SELECT" | "FROM" | "DECLARE" | "ASSERT" | "RAISE" | "RETURN" | "BREAK" | "LEAVE" | "CONTINUE"
             | "ITERATE" | "END" | "UNTIL" | "COMMIT" | "ROLLBACK" => {}
             "" if first == Some(&Token::LParen) => return true,
-            "SET" if words.0.iter().filter_map(bare).any(moves_default_dataset) => self.cannot_tell("SET @@dataset_id"),
+            "SET" if words.0.iter().any(is_default_dataset) => self.cannot_tell("SET @@dataset_id"),
             "SET" => {}
             "INSERT" | "UPDATE" | "DELETE" | "MERGE" | "TRUNCATE" => {
                 words.eat_any(&["INTO", "FROM", "TABLE"]);
@@ -161,10 +161,9 @@ fn bare(token: &Token) -> Option<&str> {
     }
 }
 
-fn moves_default_dataset(word: &str) -> bool {
-    ["dataset_id", "dataset_project_id"]
-        .iter()
-        .any(|name| word.strip_prefix("@@").is_some_and(|w| w.eq_ignore_ascii_case(name)))
+fn is_default_dataset(token: &Token) -> bool {
+    let is = |wanted| matches!(token, Token::Placeholder(name) if name.eq_ignore_ascii_case(wanted));
+    is("@@dataset_id") || is("@@dataset_project_id")
 }
 
 /// The tokens of a statement that are still to be read.
@@ -233,7 +232,7 @@ impl<'a> Words<'a> {
         false
     }
 
-    /// A dotted name, unquoted. The tokenizer cuts `acme-2.raw.2024_orders` at dashes and digits, so pieces are joined.
+    /// A dotted name, unquoted. The lexer cuts `acme-2.raw.2024_orders` at dashes and digits, so pieces are joined.
     fn path(&mut self) -> Option<String> {
         let mut path = String::new();
         loop {
@@ -242,10 +241,7 @@ impl<'a> Words<'a> {
             let open = path.is_empty() || path.ends_with(['.', '-', ':']);
             let (piece, joins) = match rest.next() {
                 Some(Token::Word(word)) => (word.value.as_str(), open || (touches && word.quote_style.is_none())),
-                Some(Token::Number(digits, long)) if touches || open => {
-                    path.push_str(digits);
-                    (if *long { "L" } else { "" }, true)
-                }
+                Some(Token::Number(digits, _)) => (digits.as_str(), touches || open),
                 Some(Token::Period) => (".", true),
                 Some(Token::Minus) => ("-", touches),
                 Some(Token::Colon) => (":", touches),
@@ -261,13 +257,7 @@ impl<'a> Words<'a> {
 
     /// The text of an expression that is one string literal and no more.
     fn sole_string(&mut self) -> Option<&'a str> {
-        let (Token::SingleQuotedString(text)
-        | Token::DoubleQuotedString(text)
-        | Token::TripleSingleQuotedString(text)
-        | Token::TripleDoubleQuotedString(text)) = self.next()?
-        else {
-            return None;
-        };
+        let Token::SingleQuotedString(text) = self.next()? else { return None };
         (self.peek().is_none() || self.eat_any(&["INTO", "USING"])).then_some(text)
     }
 }

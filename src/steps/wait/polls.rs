@@ -12,12 +12,13 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{Condition, Verdict};
 use crate::model::{WaitStatus, WaitTarget};
+use crate::warehouse::bigquery::Pace;
 use crate::warehouse::{self, Fault, TableInfo, Warehouse, Warehouses};
 
 const BIGQUERY_INTERVAL: Duration = Duration::from_secs(2);
 const EMBEDDED_INTERVAL: Duration = Duration::from_secs(1);
-/// How far past its deadline a wait goes for its first poll, which may queue behind hundreds of others.
-const FIRST_POLL_GRACE: Duration = Duration::from_secs(60);
+/// How far past its deadline a wait goes for its first poll, which also fetches a token, once its turn has come.
+const FIRST_POLL_GRACE: Duration = Duration::from_secs(6);
 /// The same for the poll at the deadline itself.
 const LAST_POLL_GRACE: Duration = Duration::from_secs(1);
 /// Keeps every instant in range.
@@ -71,6 +72,12 @@ impl Shared {
         self.nudge.send_replace(());
     }
 
+    /// How long a new poll may have to queue. On an emulator a partition takes up to three calls.
+    fn queue(&self) -> Duration {
+        let sources = self.sources.lock().unwrap_or_else(PoisonError::into_inner).len();
+        Pace::GAP.saturating_mul(u32::try_from(3 * sources).unwrap_or(u32::MAX))
+    }
+
     fn source(&self, warehouses: &Warehouses, watch: &Watch) -> Arc<Source> {
         let mut sources = self.sources.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (watch.condition.target.clone(), watch.credentials.clone());
@@ -105,7 +112,7 @@ impl Shared {
         let mut since = Instant::now();
         loop {
             let (asked, last) = (Instant::now(), left().is_zero());
-            let grace = if status.is_none() { FIRST_POLL_GRACE } else { LAST_POLL_GRACE };
+            let grace = if status.is_none() { FIRST_POLL_GRACE + self.queue() } else { LAST_POLL_GRACE };
             let usable = |poll: &Poll| poll.started >= since && poll.ended + default >= asked;
             let Ok(poll) = timeout_at(asked + left() + grace, source.look(usable)).await else { break };
             let (missing, last_seen) = match &poll.seen {

@@ -15,15 +15,14 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// `None` only if nothing took effect.
 pub async fn describe(api: &Api, job: &Job, script: &Script, error: &str) -> Option<String> {
-    if !script.fails_in_parts || error.starts_with("Syntax error") {
+    if !script.fails_in_parts {
         return None;
     }
     let children = tokio::time::timeout(PATIENCE, children(api, job)).await.ok().and_then(Result::ok);
     let Some(children) = children.filter(|children| !children.is_empty()) else {
-        return Some(format!(
-            "Part of the script may have committed, so it is not run again by itself; see {}",
-            job.link
-        ));
+        let unknown = "Part of the script may have committed, so it is not run again by itself";
+        // A script that BigQuery cannot parse never starts.
+        return (!error.starts_with("Syntax error")).then(|| format!("{unknown}; see {}", job.link));
     };
     let committed = committed(&children);
     let mut lines: Vec<String> = committed.iter().take(MAX_SHOWN).map(|child| line(child)).collect();
@@ -38,7 +37,8 @@ pub async fn describe(api: &Api, job: &Job, script: &Script, error: &str) -> Opt
 async fn children(api: &Api, job: &Job) -> ApiResult<Vec<reply::Job>> {
     let (mut children, mut token) = (Vec::new(), None::<String>);
     loop {
-        let call = Call::get(&[&job.project, "jobs"]).with("parentJobId", Some(&job.id));
+        let call =
+            Call::get(&[&job.project, "jobs"]).with("parentJobId", Some(&job.id)).with("projection", Some("full"));
         let page: JobList = api.send(&call.with("maxResults", Some(1000)).with("pageToken", token)).await?;
         children.extend(page.jobs.into_iter().flatten());
         token = page.next_page_token.filter(|token| !token.is_empty());

@@ -26,49 +26,75 @@ pub struct Execution<'a> {
     warehouse: &'a BigQuery,
     request: &'a Request,
     script: Script,
+    digest: String,
+}
+
+/// One job of a request.
+struct Flight {
+    job: Job,
+    /// An earlier attempt sent it.
+    inherited: bool,
+    /// It may yet take effect, or has done so though the request fails. The next attempt must then use the same id.
+    unsettled: bool,
 }
 
 impl<'a> Execution<'a> {
     pub fn new(warehouse: &'a BigQuery, request: &'a Request) -> Self {
-        Self { warehouse, request, script: Script::read(&request.sql) }
+        Self { warehouse, request, script: Script::read(&request.sql), digest: request.digest() }
     }
 
     pub async fn run(&self) -> Result<Response> {
         let mut sent = 0;
         loop {
-            let interrupted = self.claim(|job| job.digest == self.request.digest());
-            let attaching = interrupted.is_some();
-            let mut job = match interrupted {
-                Some(job) => job,
-                None => self.new_job().await?,
+            let mut flight = match self.claim() {
+                Some(job) => Flight { job, inherited: true, unsettled: true },
+                None => Flight { job: self.new_job().await?, inherited: false, unsettled: false },
             };
-            sent += u32::from(!attaching);
-            let ended = self.see_through(&mut job, attaching).await?;
-            let Some(error) = ended.error() else { return self.response(&job, &ended).await };
-            let reason = error.reason.as_deref().unwrap_or_default();
-            let message = error.message.clone().unwrap_or_else(|| format!("the job failed ({reason})"));
-            if let Some(committed) = commits::describe(&self.warehouse.api, &job, &self.script, &message).await {
-                return Err(WarehouseError::new(Fault::PartlyCommitted, format!("{message}\n{committed}")));
+            let ended = self.see_through(&mut flight).await;
+            sent += u32::from(!flight.inherited);
+            let billed = ended.as_ref().ok().and_then(|reply| reply.count("/query/totalBytesBilled"));
+            let outcome = match ended {
+                Ok(ended) => self.outcome(&mut flight, &ended, sent).await,
+                Err(error) => Err(error),
+            };
+            if !(flight.unsettled && self.script.writes()) {
+                flight.job.bytes_billed = Some(billed.unwrap_or(0));
+                // A failed journal ends the run by itself.
+                let _ = self.journal(&flight.job).await;
             }
-            if self.request.cancel.is_cancelled() {
-                return Err(cancelled());
-            }
-            // An earlier attempt's job that failed and changed nothing does not stand in this attempt's way.
-            if !attaching && (!needs_new_job(reason) || sent == MAX_JOBS) {
-                let advice = match reason {
-                    "bytesBilledLimitExceeded" => " The limit is the environment's `max_bytes_billed`.",
-                    _ => "",
-                };
-                return Err(WarehouseError::new(fault_of(reason), message + advice));
+            if let Some(response) = outcome? {
+                return Ok(response);
             }
             self.pause(Duration::from_millis(500) * sent).await;
         }
     }
 
-    /// The first such job of the interrupted attempt that no request has taken. Two equal statements take two jobs.
-    fn claim(&self, wanted: impl Fn(&Job) -> bool) -> Option<Job> {
-        let mut claimed = self.warehouse.claimed.lock().unwrap_or_else(PoisonError::into_inner);
-        self.interrupted().into_iter().find(|job| wanted(job) && claimed.insert(job.id.clone()))
+    /// What a job that has ended means for the request. `None` if it changed nothing and another should be sent.
+    async fn outcome(&self, flight: &mut Flight, ended: &reply::Job, sent: u32) -> Result<Option<Response>> {
+        flight.unsettled = false;
+        let Some(error) = ended.error() else { return self.response(flight, ended).await };
+        let reason = error.reason.as_deref().unwrap_or_default();
+        let message = error.message.clone().unwrap_or_else(|| format!("the job failed ({reason})"));
+        if let Some(committed) = commits::describe(&self.warehouse.api, &flight.job, &self.script, &message).await {
+            return Err(WarehouseError::new(Fault::PartlyCommitted, format!("{message}\n{committed}")));
+        }
+        if self.request.cancel.is_cancelled() {
+            return Err(cancelled());
+        }
+        if flight.inherited || (needs_new_job(reason) && sent < MAX_JOBS) {
+            return Ok(None);
+        }
+        let advice = match reason {
+            "bytesBilledLimitExceeded" => " The limit is the environment's `max_bytes_billed`.",
+            _ => "",
+        };
+        Err(WarehouseError::new(fault_of(reason), message + advice))
+    }
+
+    /// The first job of the interrupted attempt that is this request's and is free. Two equal statements take two jobs.
+    fn claim(&self) -> Option<Job> {
+        let mut attached = self.request.attached.lock().unwrap_or_else(PoisonError::into_inner);
+        self.interrupted().into_iter().find(|job| job.digest == self.digest && attached.insert(job.id.clone()))
     }
 
     fn interrupted(&self) -> Vec<Job> {
@@ -76,6 +102,9 @@ impl<'a> Execution<'a> {
     }
 
     async fn new_job(&self) -> Result<Job> {
+        if self.request.cancel.is_cancelled() {
+            return Err(cancelled());
+        }
         // The SQL may have been edited since the crash, while the old job still writes the same table.
         for mut old in self.interrupted().into_iter().filter(|job| job.bytes_billed.is_none()) {
             if let Some(reply) = self.find(&mut old).await?.filter(|reply| !reply.is_done()) {
@@ -89,7 +118,7 @@ impl<'a> Execution<'a> {
             id: format!("dagdeck_{}", uuid::Uuid::new_v4().simple()),
             project: config.project.clone(),
             location: None,
-            digest: self.request.digest(),
+            digest: self.digest.clone(),
             bytes_billed: None,
             link: String::new(),
         };
@@ -97,39 +126,36 @@ impl<'a> Execution<'a> {
         Ok(job)
     }
 
-    /// The job's last state. The journal has the job before it is sent, and again once its end is known.
-    async fn see_through(&self, job: &mut Job, attaching: bool) -> Result<reply::Job> {
-        if self.request.cancel.is_cancelled() && !attaching {
-            return Err(cancelled());
+    /// The job's last state. The journal has the job before it is sent.
+    async fn see_through(&self, flight: &mut Flight) -> Result<reply::Job> {
+        if !flight.inherited {
+            self.journal(&flight.job).await.map_err(|cause| {
+                let why = format!("the job was not sent, since the journal cannot keep its id: {cause}");
+                WarehouseError::new(Fault::Passing, why)
+            })?;
         }
-        self.journal(job).await.map_err(|cause| {
-            let fault = if attaching { self.unknown(job, &cause).fault } else { Fault::Passing };
-            WarehouseError::new(fault, format!("the job was not sent, since the journal cannot keep its id: {cause}"))
-        })?;
-        let known_location = job.location.clone();
-        let grace = async {
+        let known_location = flight.job.location.clone();
+        let accepted = self.until_cancelled(SEND_GRACE, self.submit(flight)).await.transpose()?;
+        flight.unsettled = true;
+        if flight.job.location != known_location {
+            let _ = self.journal(&flight.job).await;
+        }
+        match accepted {
+            Some(reply) => self.follow(&flight.job, reply).await,
+            None => self.stop(&flight.job).await,
+        }
+    }
+
+    /// `None` if the work is still under way `grace` after a cancel.
+    async fn until_cancelled<T>(&self, grace: Duration, work: impl Future<Output = T>) -> Option<T> {
+        let given_up = async {
             self.request.cancel.cancelled().await;
-            sleep(SEND_GRACE).await;
+            sleep(grace).await;
         };
-        let accepted = tokio::select! {
-            accepted = self.submit(job, attaching) => Some(accepted),
-            () = grace => None,
-        };
-        if job.location != known_location {
-            // A failed journal ends the run by itself, and the job must be followed either way.
-            let _ = self.journal(job).await;
+        tokio::select! {
+            done = work => Some(done),
+            () = given_up => None,
         }
-        let ended = match accepted {
-            Some(Ok(reply)) => self.follow(job, reply).await,
-            Some(Err(error)) => Err(error),
-            None => self.stop(job).await,
-        };
-        if !matches!(&ended, Err(error) if error.fault == Fault::PartlyCommitted) {
-            let billed = ended.as_ref().ok().and_then(|reply| reply.count("/query/totalBytesBilled"));
-            job.bytes_billed = Some(billed.unwrap_or(0));
-            let _ = self.journal(job).await;
-        }
-        ended
     }
 
     async fn journal(&self, job: &Job) -> std::result::Result<(), String> {
@@ -140,16 +166,21 @@ impl<'a> Execution<'a> {
     }
 
     /// Returns once BigQuery has the job. Every try carries the same id and body, so at most one takes effect.
-    async fn submit(&self, job: &mut Job, attaching: bool) -> Result<reply::Job> {
-        if attaching && let Some(reply) = self.find(job).await? {
+    async fn submit(&self, flight: &mut Flight) -> Result<reply::Job> {
+        let Flight { job, inherited, unsettled } = flight;
+        if *inherited && let Some(reply) = self.find(job).await? {
             return Ok(reply);
         }
+        if self.request.cancel.is_cancelled() {
+            return Err(cancelled());
+        }
+        *inherited = false;
         let api = &self.warehouse.api;
         let mut body = statement::job(&self.warehouse.config, self.request, Some(&job.id));
         if let Some(reference) = &mut body.job_reference {
             (reference.project_id, reference.location) = (Some(job.project.clone()), job.location.clone());
         }
-        let (mut pauses, mut doubt) = (api.pauses(), false);
+        let mut pauses = api.pauses();
         let error = loop {
             let error = match api.insert_job::<reply::Job>(&job.project, &body).await {
                 Ok(reply) => return Ok(located(job, reply)),
@@ -159,13 +190,13 @@ impl<'a> Execution<'a> {
                 }
                 Err(error) => error,
             };
-            doubt |= error.leaves_doubt();
+            *unsettled |= error.leaves_doubt();
             match pauses.next().filter(|_| error.is_repeatable()) {
                 Some(pause) if self.pause(pause).await => {}
                 _ => break error,
             }
         };
-        if doubt && let Some(reply) = self.find(job).await? {
+        if *unsettled && let Some(reply) = self.find(job).await? {
             return Ok(reply);
         }
         match &error {
@@ -174,7 +205,9 @@ impl<'a> Execution<'a> {
                 Ok(reply::Job::failed(reason, message))
             }
             // With no location, "not found" covers only the US and the EU.
-            _ if doubt && job.location.is_none() && !api.is_emulator() => Err(self.unknown(job, &error.to_string())),
+            _ if *unsettled && job.location.is_none() && !api.is_emulator() => {
+                Err(self.unknown(job, &error.to_string()))
+            }
             _ => Err(error.into()),
         }
     }
@@ -243,18 +276,24 @@ impl<'a> Execution<'a> {
         }
     }
 
-    async fn response(&self, job: &Job, ended: &reply::Job) -> Result<Response> {
+    async fn response(&self, flight: &mut Flight, ended: &reply::Job) -> Result<Option<Response>> {
         let affected_rows = ended.count("/query/numDmlAffectedRows");
+        let no_rows = Response { affected_rows, ..Response::default() };
         let (limit, writes) = (self.request.max_rows, self.script.writes());
-        if writes && limit == Some(0) {
-            return Ok(Response { affected_rows, ..Response::default() });
+        let gives_rows = matches!(ended.text("/query/statementType"), None | Some("SELECT" | "SCRIPT" | "CALL"));
+        if writes && (limit == Some(0) || !gives_rows) {
+            return Ok(Some(no_rows));
         }
+        let job = &flight.job;
         let pages = values::read_pages(&self.warehouse.api, || call(job, "queries"), Vec::new(), limit);
-        let error = match self.request.cancel.run_until_cancelled(pages).await {
-            Some(Ok((rows, total_rows))) => return Ok(Response { rows, total_rows, affected_rows, sampled: false }),
+        let error = match self.until_cancelled(if writes { SEND_GRACE } else { Duration::ZERO }, pages).await {
+            Some(Ok((rows, total_rows))) => return Ok(Some(Response { rows, total_rows, ..no_rows })),
+            // BigQuery keeps a result for a day. A read can be made again, and a write stays done.
+            Some(Err(error)) if error.is(404) && flight.inherited => return Ok(writes.then_some(no_rows)),
             Some(Err(error)) => error.into(),
             None => cancelled(),
         };
+        flight.unsettled = true;
         let committed = format!("job {} has committed, but its result was not read: {error}", job.id);
         Err(if writes { WarehouseError::new(Fault::PartlyCommitted, committed) } else { error })
     }

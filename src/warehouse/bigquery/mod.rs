@@ -2,6 +2,7 @@
 
 mod api;
 mod commits;
+mod connection;
 mod error;
 mod job;
 mod pace;
@@ -10,8 +11,7 @@ mod statement;
 mod tables;
 mod values;
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use backon::Retryable;
@@ -27,23 +27,12 @@ use error::ApiError;
 pub struct BigQuery {
     config: BigQueryConfig,
     api: Api,
-    /// The ids of interrupted jobs that a request has attached to.
-    claimed: Mutex<HashSet<String>>,
 }
 
 impl BigQuery {
-    /// Opens nothing yet. `emulator` is the URL of a server that stands in for Google's, with no credentials.
-    pub fn new(config: BigQueryConfig, emulator: Option<String>) -> Self {
-        Self::open(config, emulator, None)
-    }
-
-    /// For waits: every call takes its turn at `pace`, and none is repeated.
-    pub fn paced(config: BigQueryConfig, emulator: Option<String>, pace: Arc<Pace>) -> Self {
-        Self::open(config, emulator, Some(pace))
-    }
-
-    fn open(config: BigQueryConfig, emulator: Option<String>, pace: Option<Arc<Pace>>) -> Self {
-        Self { api: Api::new(emulator, config.credentials.clone(), pace), config, claimed: Mutex::default() }
+    /// Opens nothing yet. With a `pace`, as waits have, every call takes its turn there and none is repeated.
+    pub fn new(config: BigQueryConfig, pace: Option<Arc<Pace>>) -> Self {
+        Self { api: Api::new(config.credentials.clone(), pace), config }
     }
 
     async fn dry_run(&self, request: &Request) -> Result<reply::Job> {
@@ -83,7 +72,7 @@ impl Warehouse for BigQuery {
     async fn estimate(&self, request: Request) -> Result<u64> {
         let unknown = |why| WarehouseError::new(Fault::Query, why);
         if Script::read(&request.sql).fails_in_parts {
-            return Err(unknown("a dry run cannot see past a script's first write"));
+            return Err(unknown("a dry run cannot see past a script's first write, or into dynamic SQL"));
         }
         let reply = self.dry_run(&request).await?;
         let bytes = reply.count("/totalBytesProcessed").or_else(|| reply.count("/query/totalBytesProcessed"));

@@ -66,7 +66,10 @@ async fn emulated_partition(api: &Api, name: TableName, id: &str) -> Result<Opti
     if let Some(scheme) = table.time_partitioning.as_ref().or(table.range_partitioning.as_ref())
         && let Some(index) = whole.columns.iter().position(|column| Some(&column.name) == scheme.field.as_ref())
     {
-        let data = list(api, &whole, MAX_EMULATED_ROWS).await?;
+        let data = match list(api, &whole, MAX_EMULATED_ROWS).await {
+            Err(error) if error.is(404) => Rows::default(),
+            data => data?,
+        };
         let ids = data.rows.iter().filter_map(|row| partition_of(row.get(index)?, scheme));
         rows = ids.filter(|found| found == id).count() as u64;
     }

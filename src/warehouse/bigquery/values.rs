@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::api::{Api, ApiResult, Call};
 use super::error::ApiError;
 use super::reply::{Field, Page, Schema};
+use crate::warehouse::rows::decimal;
 use crate::warehouse::{Column, Rows};
 
 pub fn columns(schema: Option<&Schema>) -> Vec<Column> {
@@ -111,12 +112,6 @@ fn scalar(text: &str, data_type: &str) -> Option<Value> {
         "TIME" => text.parse::<Time>().ok()?.to_string().into(),
         _ => return None,
     })
-}
-
-fn decimal(text: &str) -> Value {
-    let text = if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text };
-    let float = || text.parse::<f64>().ok().filter(|float| float.to_string() == text).map(Value::from);
-    text.parse::<i64>().ok().map(Value::from).or_else(float).unwrap_or_else(|| text.into())
 }
 
 /// Microseconds as asked for, or seconds with a point from a server that ignores the option. In UTC, and civil
