@@ -9,7 +9,7 @@ emulator="$TOOLS/local-bigquery-0.4.0"
 if [ ! -e "$emulator/installed" ]; then
   "$TOOLS/py314/bin/python" -m venv "$emulator"
   "$emulator/bin/pip" install -q local-bigquery==0.4.0
-  "$emulator/bin/pip" install -q --no-deps duckdb==1.5.5 duckdb-extension-ducklake==1.5.5 duckdb-extension-icu==1.5.5
+  "$emulator/bin/pip" install -q --no-deps duckdb==1.5.5 duckdb-extension-{ducklake,icu,spatial}==1.5.5
   # The emulator looks for DuckDB's extensions below its home folder, and would otherwise download them.
   platform=$("$emulator/bin/python" -c 'import duckdb; print(duckdb.sql("PRAGMA platform").fetchone()[0])')
   extensions="$emulator/home/.duckdb/extensions/v1.5.5/$platform"

@@ -20,6 +20,7 @@ mod listen;
 mod models;
 mod processes;
 mod tui;
+mod waits;
 
 const JOBS: &[(&str, fn())] = &[
     ("processes", processes::run),
@@ -28,6 +29,7 @@ const JOBS: &[(&str, fn())] = &[
     ("listen", listen::run),
     ("dbt", dbt::run),
     ("tui", tui::run),
+    ("waits", waits::run),
     // One line for each module.
 ];
 

@@ -44,7 +44,7 @@ pub fn header() {
     println!("| job | dagdeck | peer | peer ÷ dagdeck | goal | met |\n| --- | --- | --- | --- | --- | --- |");
 }
 
-fn verdict(met: bool) -> &'static str {
+pub fn verdict(met: bool) -> &'static str {
     if met { "yes" } else { "**no**" }
 }
 
