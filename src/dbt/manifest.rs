@@ -50,7 +50,9 @@ pub enum Resource {
     Function,
     Test,
     UnitTest,
-    /// Sources, analyses, hooks: nothing that dbt builds.
+    /// A hook of the project: `on-run-start` or `on-run-end`.
+    Operation,
+    /// Sources, analyses: nothing that dbt builds.
     #[default]
     #[serde(other)]
     Other,
@@ -194,7 +196,10 @@ impl Manifest {
         order.sort_by_key(|&at| (self.nodes[at].resource_type.is_test(), !self.is_own(&self.nodes[at])));
         let mut labels: Vec<String> = self.nodes.iter().map(|node| node.unique_id.clone()).collect();
         let mut taken: HashSet<String> = labels.iter().cloned().collect();
-        for at in order.into_iter().filter(|&at| self.nodes[at].resource_type != Resource::Other) {
+        for at in order
+            .into_iter()
+            .filter(|&at| !matches!(self.nodes[at].resource_type, Resource::Operation | Resource::Other))
+        {
             let label = self.nodes[at].short_label();
             if taken.insert(label.clone()) {
                 labels[at] = label;

@@ -14,6 +14,7 @@ pub mod settings;
 mod text;
 mod vars;
 pub mod wrapper;
+mod writes;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -25,6 +26,7 @@ pub use order::needs;
 pub use project::{ProjectFile, Target, find_project, use_target};
 pub use select::selectors;
 pub use vars::merge_vars;
+pub use writes::written_names;
 
 /// One line that names the thing and the cause.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -105,6 +105,7 @@ async fn pass(
     listing::share_parse(call, &target_path);
     let failures_before = watch.failures;
     let ending = call.invoke(arguments, &target_path, Some(attempt), |event| watch.see(event, deferral)).await?;
+    watch.release(ending.status.success());
     let silent: Vec<usize> = nodes.iter().copied().filter(|&at| watch.is_pending(at)).collect();
     if attempt.stop.requested.is_cancelled() && (!silent.is_empty() || !ending.status.success()) {
         return Err(Failure::new("dbt was stopped"));

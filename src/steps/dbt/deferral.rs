@@ -1,7 +1,7 @@
 //! Which tables a batch reads from production, and the dbt options that make it so.
 //!
-//! dbt has one switch for all unselected parents: production if missing here, or with `--favor-state` production
-//! always. To choose for each parent, dagdeck favours a copy of the manifest that holds only those to be read there.
+//! dbt has one switch for every `ref`, a hook's too: production if missing here, or with `--favor-state` production
+//! always. To choose for each table, dagdeck gives it a copy of the manifest with only those that may be read there.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use super::{DbtStep, blocking, listing, production, table_of};
 use crate::config::StepKind;
 use crate::dbt::events::Event;
 use crate::dbt::fetch::replace;
-use crate::dbt::{self, Arguments, MANIFEST, Manifest};
+use crate::dbt::{self, Arguments, MANIFEST, Manifest, Resource};
 use crate::model::{Borrow, NodeId};
 use crate::steps::{Attempt, Context, Failure, Ledger, Provenance, log_and_stop};
 
@@ -27,12 +27,16 @@ pub struct Remote {
 pub struct Deferral {
     /// The folder of the manifest to defer to.
     manifest: Option<PathBuf>,
+    /// Whether dbt gets all of that manifest, for a command whose reads are not known.
+    whole: bool,
     favor_state: bool,
     /// The parents outside the batch that production has.
     pub remotes: HashMap<usize, Remote>,
     /// Parents that are marked as deferred, and those that this run has built.
     forced: HashSet<usize>,
     built: HashSet<usize>,
+    /// Parents that the batch writes to, which are therefore never production's.
+    written: HashSet<usize>,
 }
 
 impl Call {
@@ -40,7 +44,8 @@ impl Call {
     fn defers(&self) -> Result<bool, Failure> {
         let services = &self.context.services;
         let environment = &services.environment;
-        let asked = self.wishes.defer;
+        // An operation usually writes to what it refers to, so it defers only when it says so.
+        let asked = self.wishes.defer.or((self.arguments.command() == "run-operation").then_some(false));
         if environment.defer_to.is_none() {
             // A step is written once for all environments, and production has nothing to defer to.
             let mut others = services.project.environments.values();
@@ -76,7 +81,8 @@ impl Deferral {
         let (forced, built) = provenance(step, &outside, ledger).await?;
         let defers = call.defers()?;
         // `clone` copies from that manifest, whether or not it defers.
-        let clones_from_own = call.arguments.command() == "clone" && call.wishes.defer_state.is_some();
+        let clones = call.arguments.command() == "clone";
+        let clones_from_own = clones && call.wishes.defer_state.is_some();
         if !defers && forced.is_empty() && !clones_from_own {
             return Ok(Self::default());
         }
@@ -87,15 +93,15 @@ impl Deferral {
             return Err(Failure::last(format!("{label} is deferred, but `dbt.manifest` names no production manifest")));
         }
 
-        let is_self_contained = !members.is_empty() && forced.is_empty() && outside.is_subset(&built);
-        let dir = match call.manifest_to_defer_to(attempt).await {
-            Ok(dir) => dir,
-            Err(failure) if is_self_contained => {
-                log_and_stop(attempt).0.line(&format!("going on without deferring, as nothing needs it: {failure}"));
-                return Ok(Self::default());
-            }
-            Err(failure) => return Err(failure),
-        };
+        let whole = clones || members.is_empty();
+        let mut parents = members.iter().flat_map(|&member| &step.node(member).parents);
+        let calls_function =
+            parents.any(|at| step.node(*at).resource_type == Resource::Function && !inside.contains(at));
+        if !whole && !calls_function && forced.is_empty() && outside.is_subset(&built) {
+            return Ok(Self::default());
+        }
+
+        let dir = call.manifest_to_defer_to(attempt).await?;
         let mut remotes = HashMap::new();
         if !outside.is_empty() {
             let path = dir.join(MANIFEST);
@@ -106,14 +112,25 @@ impl Deferral {
         if !defers {
             remotes.retain(|at, _| forced.contains(at));
         }
-        Ok(Self { manifest: Some(dir), favor_state, remotes, forced, built })
+        let written = written(step, members, &outside);
+        for &at in written.iter().filter(|at| remotes.remove(at).is_some()) {
+            let label = &step.node(at).label;
+            log_and_stop(attempt)
+                .0
+                .line(&format!("{label} is not read from production, because this step writes to it"));
+        }
+        Ok(Self { manifest: Some(dir), whole, favor_state, remotes, forced, built, written })
     }
 
     /// Why a member cannot be built: left to itself, dbt would quietly read the deferred table from here.
     pub fn obstacle(&self, step: &DbtStep, member: usize) -> Option<String> {
         let mut reads = step.manifest.reads(member).into_iter();
         let lost = reads.find(|parent| self.forced.contains(parent) && !self.remotes.contains_key(parent))?;
-        Some(format!("{} is deferred, but the production manifest has no such table", step.node(lost).label))
+        let why = match self.written.contains(&lost) {
+            true => "this step writes to it",
+            false => "the production manifest has no such table",
+        };
+        Some(format!("{} is deferred, but {why}", step.node(lost).label))
     }
 
     /// The parents that are read from production. May ask the warehouse, so the caller holds the project's lock.
@@ -130,24 +147,33 @@ impl Deferral {
 
     /// Adds the options. The caller holds the locks of the project and of the step's target path.
     pub async fn apply(&self, step: &DbtStep, arguments: &mut Arguments, attempt: &Attempt) -> Result<(), Failure> {
-        let Some(whole) = self.manifest.clone() else {
+        let Some(mut dir) = self.manifest.clone() else {
             arguments.set_flag("--no-defer").set_flag("--no-favor-state");
             return Ok(());
         };
-        let must_choose = !self.forced.is_empty() || (self.favor_state && !self.built.is_empty());
-        if !must_choose || arguments.command() == "clone" {
-            let favor = if self.favor_state { "--favor-state" } else { "--no-favor-state" };
-            arguments.set("--defer-state", [whole]).set_flag(favor).set_flag("--defer");
-            return Ok(());
+        let favors = self.favor_state || (!self.whole && !self.forced.is_empty());
+        if !self.whole {
+            let keep = match favors {
+                true => self.borrowed(step, Some(attempt)).await?,
+                false => self.remotes.keys().copied().collect(),
+            };
+            let keep: HashSet<String> = keep.into_iter().map(|at| step.node(at).unique_id.clone()).collect();
+            let all = std::mem::replace(&mut dir, step.call.work_dir("deferred")).join(MANIFEST);
+            let part = dir.join(MANIFEST);
+            blocking(move || replace(&part, &dbt::only_nodes(&all, &keep)?)).await?;
         }
-        let borrowed = self.borrowed(step, Some(attempt)).await?;
-        let keep: HashSet<String> = borrowed.into_iter().map(|at| step.node(at).unique_id.clone()).collect();
-        let dir = step.call.work_dir("deferred");
-        let part = dir.join(MANIFEST);
-        blocking(move || replace(&part, &dbt::only_nodes(&whole.join(MANIFEST), &keep)?)).await?;
-        arguments.set("--defer-state", [dir]).set_flag("--favor-state").set_flag("--defer");
+        let favor = if favors { "--favor-state" } else { "--no-favor-state" };
+        arguments.set("--defer-state", [dir]).set_flag(favor).set_flag("--defer");
         Ok(())
     }
+}
+
+/// Of these parents, those that a member or a hook of the project writes to.
+fn written(step: &DbtStep, members: &[usize], parents: &HashSet<usize>) -> HashSet<usize> {
+    let hooks = step.manifest.nodes.iter().filter(|node| node.resource_type == Resource::Operation);
+    let writers = members.iter().map(|&member| step.node(member)).chain(hooks);
+    let names: HashSet<&str> = writers.flat_map(dbt::written_names).collect();
+    parents.iter().copied().filter(|&at| names.contains(step.node(at).name.as_str())).collect()
 }
 
 pub fn remote(step: &DbtStep, at: usize, theirs: &Manifest) -> Option<Remote> {

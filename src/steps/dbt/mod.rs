@@ -99,9 +99,9 @@ impl DbtStep {
         self.needs.get(&at).map_or(&[], Vec::as_slice)
     }
 
-    fn spec(&self, at: usize) -> NodeSpec {
+    fn kind(&self, at: usize) -> NodeKind {
         let node = self.node(at);
-        let kind = match (node.resource_type, node.materialized()) {
+        match (node.resource_type, node.materialized()) {
             (Resource::Model, "view" | "ephemeral") => NodeKind::View,
             (Resource::Model, "table" | "materialized_view" | "external") => NodeKind::Table,
             // Nothing says that an unknown materialisation is safe to run twice.
@@ -110,8 +110,12 @@ impl DbtStep {
             (Resource::Snapshot, _) => NodeKind::Snapshot,
             (Resource::Test, _) => NodeKind::Test,
             (Resource::UnitTest, _) => NodeKind::UnitTest,
-            (Resource::Function | Resource::Other, _) => NodeKind::Operation,
-        };
+            (Resource::Function | Resource::Operation | Resource::Other, _) => NodeKind::Operation,
+        }
+    }
+
+    fn spec(&self, at: usize) -> NodeSpec {
+        let node = self.node(at);
         let goes_first = node.resource_type == Resource::UnitTest && self.call.arguments.command() == "build";
         let inputs = node.parents.iter().copied().filter(|_| !goes_first).chain(self.manifest.reads(at));
         let inputs = inputs.map(|parent| self.node(parent)).filter(|parent| parent.resource_type != Resource::Other);
@@ -131,7 +135,7 @@ impl DbtStep {
             source: self.manifest.is_own(node).then(|| source.to_owned()),
             fingerprint: Some(digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect()),
             code: Some(code).filter(|code| !code.is_empty()).map(Into::into),
-            ..NodeSpec::new(self.id(at), kind)
+            ..NodeSpec::new(self.id(at), self.kind(at))
         }
     }
 }

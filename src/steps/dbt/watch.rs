@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 
 use super::DbtStep;
 use super::deferral::Deferral;
+use crate::dbt::Resource;
 use crate::dbt::events::{Event, Level, Outcome};
 use crate::model::{Borrow, Details};
 use crate::steps::{Attempt, Failure, Member, Report};
@@ -19,6 +20,13 @@ pub struct Watch<'a> {
     /// The nodes downstream of a member that did not succeed, each with that member.
     blocked: HashMap<usize, usize>,
     pub failures: usize,
+    /// How many members have not ended, and how many of those are safe to run twice.
+    open: usize,
+    open_repeatable: usize,
+    has_hooks: bool,
+    /// dbt runs the project's hooks only around some node. So one that has succeeded is not reported until they have
+    /// too: if they fail or are cut off, a retry has a node to run, and does not pass without them.
+    withheld: Option<usize>,
 }
 
 struct Progress<'a> {
@@ -39,13 +47,26 @@ impl<'a> Watch<'a> {
             needs.iter().for_each(|&need| dependents.entry(need).or_default().push(at));
         }
         let (members, blocked) = Default::default();
-        let mut watch = Self { step, attempt, order: vec![], members, dependents, blocked, failures: 0 };
+        let mut watch = Self {
+            step,
+            attempt,
+            order: vec![],
+            members,
+            dependents,
+            blocked,
+            failures: 0,
+            open: attempt.members.len(),
+            open_repeatable: 0,
+            has_hooks: step.manifest.nodes.iter().any(|node| node.resource_type == Resource::Operation),
+            withheld: None,
+        };
         for member in &attempt.members {
             let at =
                 step.place(&member.node).ok_or_else(|| Failure::last(format!("dbt has no node {}", member.node)))?;
             let unseen_parents = step.manifest.reads(at);
             let progress =
                 Progress { member, depth: 0, has_ended: false, is_running: false, unseen_parents, borrows: vec![] };
+            watch.open_repeatable += usize::from(step.kind(at).is_repeatable());
             watch.order.push(at);
             watch.members.insert(at, progress);
         }
@@ -93,7 +114,25 @@ impl<'a> Watch<'a> {
                 }
             }
         }
+        let is_repeatable = self.step.kind(at).is_repeatable();
+        self.open -= 1;
+        self.open_repeatable -= usize::from(is_repeatable);
+        let is_last_chance = self.open == 0 || (is_repeatable && self.open_repeatable == 0);
+        let report = match report {
+            Report::Succeeded if self.has_hooks && is_last_chance && self.withheld.is_none() => {
+                self.withheld = Some(at);
+                Report::Waiting("done, but for the project's hooks".to_owned())
+            }
+            report => report,
+        };
         self.attempt.progress.report(&progress.member.node, report);
+    }
+
+    /// When dbt has ended: reports the withheld success, unless nothing else would make a retry run the hooks.
+    pub fn release(&mut self, all_is_well: bool) {
+        if let Some(at) = self.withheld.take_if(|_| all_is_well || self.open > 0 || self.failures > 0) {
+            self.attempt.progress.report(&self.step.id(at), Report::Succeeded);
+        }
     }
 
     pub fn see(&mut self, event: Event, deferral: &Deferral) {

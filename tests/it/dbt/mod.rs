@@ -5,6 +5,7 @@ mod fetch;
 mod interop;
 mod naming;
 mod wrapper;
+mod writes;
 
 use std::ffi::OsString;
 use std::fs;

@@ -74,6 +74,7 @@ models:
         ("models/off_in_yaml.sql", "select 1"),
         ("models/retired/gone.sql", "select 1"),
         ("models/prod_only/later.sql", "select 1"),
+        ("packages.yml", "packages: [{local: dbt_packages/theirs}]"),
         ("dbt_packages/theirs/dbt_project.yml", "name: theirs"),
         ("dbt_packages/theirs/models/foreign.sql", "select 1"),
     ];

@@ -87,3 +87,31 @@ fn without_its_remote_a_step_stops_unless_told_not_to_fetch() {
     shop.dagdeck("retry --no-fetch").exits(0);
     assert_eq!(shop.trail("dev.c"), "prod>prod>dev");
 }
+
+#[test]
+#[ignore = "needs dbt"]
+fn hooks_and_operations_in_dev_do_not_write_to_prod() {
+    let shop = Shop::chain().deployed();
+    shop.write("macros/wipe.sql", "{% macro wipe(name) %}{% if execute %}{% do run_query('drop table if exists ' ~ ref(name)) %}{% do adapter.commit() %}{% endif %}{% endmacro %}");
+    shop.write("models/c.sql", "{{ config(post_hook=\"DELETE FROM {{ ref('b') }}\") }}".to_owned() + &after("b"));
+    shop.dagdeck("run c").exits(1).says("b is not read from production, because this step writes to it");
+    shop.dagdeck("run c --defer-node b").exits(1).says("b is deferred, but this step writes to it");
+
+    let hook = "on-run-end: \"drop table if exists {{ ref('a') | string }}\"";
+    shop.write("models/c.sql", after("b")).write("dbt_project.yml", shop.read("dbt_project.yml") + hook);
+    shop.set_steps("{id: dbt, dbt: run -s c}, {id: wipe, dbt: \"run-operation wipe --args '{name: b}'\"}");
+    shop.dagdeck("run").exits(0);
+    assert_eq!(["prod.a", "prod.b", "dev.c"].map(|table| shop.trail(table)), ["prod", "prod>prod", "prod>prod>dev"]);
+}
+
+#[test]
+#[ignore = "needs dbt"]
+fn a_step_can_clone_select_by_state_and_be_deferred_whole() {
+    let shop = Shop::chain().deployed();
+    shop.write("models/c.sql", after("b") + "-- edited");
+    shop.set_steps("{id: copy, dbt: clone -s a}, {id: middle, dbt: run -s b}, {id: slim, dbt: run -s state:modified}");
+    assert_eq!(actions(&shop.dagdeck("run --json").exits(0), "succeeded"), ["a", "b", "c"]);
+    assert_eq!(shop.trail("dev.c"), "prod>dev>dev");
+    shop.dagdeck("run slim --defer-node middle").exits(0);
+    assert_eq!(shop.trail("dev.c"), "prod>prod>dev");
+}

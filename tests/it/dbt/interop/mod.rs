@@ -3,6 +3,7 @@
 mod deferral;
 mod naming;
 mod step;
+mod tui;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,12 +1,14 @@
 //! The `dbt` step: its nodes, its retries and what it passes to dbt.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
+use dagdeck::dbt::Manifest;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::{FIRST, Shop, actions, after};
+use super::{FIRST, Shop, actions, after, tool};
 use crate::sandbox::{DAGDECK, Output};
 
 #[test]
@@ -115,4 +117,38 @@ fn a_parse_error_or_a_mistyped_selection_is_no_success() {
     shop.write("models/c.sql", after("b"));
     shop.set_steps("{id: dbt, dbt: build -s tag:dialy}");
     shop.dagdeck("run -e prod").exits(1).says("the dbt selection `tag:dialy` matches nothing");
+}
+
+#[test]
+#[ignore = "needs dbt"]
+fn a_large_batch_is_selected_exactly_with_few_values() {
+    let shop = Shop::empty();
+    for number in 0..200 {
+        let folder = ["", "shop/", "a b/", "m1/", "x,y[z]+/"][number % 5];
+        shop.write(format!("models/{folder}m{number}.sql"), FIRST);
+    }
+    Output::of(&mut shop.start(tool("dbt"), "parse")).exits(0);
+    let manifest = Manifest::read(&shop.path("target/manifest.json")).unwrap();
+    for (stride, most_values) in [(3, 134), (67, 80)] {
+        let wanted: Vec<usize> = (0..manifest.nodes.len()).filter(|at| at % stride != 2).collect();
+        let values = dagdeck::dbt::selectors(&manifest, "run", &wanted);
+        assert!(values.len() <= most_values, "{values:?}");
+        let listed = Output::of(shop.start(tool("dbt"), "ls -q --output name -s").args(values)).exits(0).stdout;
+        let expected: BTreeSet<&str> = wanted.iter().map(|&at| manifest.nodes[at].name.as_str()).collect();
+        assert_eq!(listed.lines().collect::<BTreeSet<_>>(), expected);
+    }
+}
+
+#[test]
+#[ignore = "needs dbt"]
+fn a_failed_hook_of_the_project_fails_the_step_also_on_a_retry() {
+    for hook in ["on-run-start", "on-run-end"] {
+        let shop = Shop::chain();
+        let settings = shop.read("dbt_project.yml");
+        shop.write("dbt_project.yml", format!("{settings}{hook}: select error('no grant')"));
+        assert!(shop.dagdeck("run -e prod --json").exits(1).says("no grant").announced().is_empty());
+        assert!(shop.dagdeck("retry -e prod --json").exits(1).says("no grant").announced().is_empty());
+        shop.write("dbt_project.yml", settings);
+        assert_eq!(shop.dagdeck("retry -e prod --json").exits(0).announced(), ["S"]);
+    }
 }
