@@ -14,6 +14,7 @@ mod measure;
 mod report;
 mod tools;
 
+mod compile;
 mod dbt;
 mod history;
 mod listen;
@@ -30,6 +31,7 @@ const JOBS: &[(&str, fn())] = &[
     ("dbt", dbt::run),
     ("tui", tui::run),
     ("waits", waits::run),
+    ("compile", compile::run),
     // One line for each module.
 ];
 

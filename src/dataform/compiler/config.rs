@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::draft::{Check, Draft, Kind};
 use super::field::Field;
 use super::reference::Reference;
-use crate::dataform::{BigQueryOptions, Column, IncrementalStrategy, OnSchemaChange, Settings};
+use super::report::unsupported;
+use crate::dataform::{BigQueryOptions, Column, IncrementalStrategy, OnSchemaChange, Settings, TableType};
 use crate::model::suggest;
 
 const NAMING: &[&str] = &["type", "name", "tags", "filename", "fileName"];
@@ -90,7 +91,9 @@ pub fn apply(draft: &mut Draft, field: Field, settings: &Settings) -> Result<Vec
         // Dataform 2 took these on any action, to no effect.
         "bigquery" if draft.kind != Kind::Table => {}
         "bigquery" if field.is_set() => {
-            draft.table.bigquery = BigQueryOptions::default();
+            if field.value.as_object().is_some_and(|options| !options.is_empty()) {
+                draft.table.bigquery = BigQueryOptions::default();
+            }
             each(field, |field| bigquery(draft, field, settings))?;
         }
         _ if BIGQUERY.contains(&key.as_str()) => bigquery(draft, field, settings).map_err(|message| (key, message))?,
@@ -110,11 +113,10 @@ fn plain(draft: &mut Draft, field: Field) -> Result<(), String> {
         "hasOutput" => draft.has_output = is_set,
         "dependOnDependencyAssertions" => draft.depends_on_assertions = is_set,
         "hermetic" if is_set || draft.kind != Kind::Assertion => draft.hermetic = Some(is_set),
+        "description" if draft.kind != Kind::Notebook => descriptor.description = field.text()?,
         _ if !is_set => {}
-        "type" => match Kind::named(&field.text()?) {
-            Some((kind, table_type)) if kind == draft.kind => table.kind = table_type,
-            _ => return Err(format!("this is not a type of {}", draft.kind.noun())),
-        },
+        // As in Dataform, `operate`, `assert` and `declare` take no notice of it.
+        "type" if draft.kind == Kind::Table => table.kind = table_type(&field.text()?)?,
         "name" => {
             let name = field.text()?;
             draft.retarget(|target| target.name.clone_from(&name));
@@ -135,7 +137,6 @@ fn plain(draft: &mut Draft, field: Field) -> Result<(), String> {
                 draft.depend_on(Reference::read_dotted(item.value)?);
             }
         }
-        "description" if draft.kind != Kind::Notebook => descriptor.description = field.text()?,
         "columns" => descriptor.columns = columns(field, &[])?,
         "reservation" | "metadata" => drop(descriptor.other.insert(field.key, field.value)),
         "uniqueKey" => table.unique_key = field.texts()?,
@@ -153,6 +154,17 @@ fn plain(draft: &mut Draft, field: Field) -> Result<(), String> {
         _ => {}
     }
     Ok(())
+}
+
+fn table_type(word: &str) -> Result<TableType, String> {
+    match Kind::named(word) {
+        Some((Kind::Table, table_type)) => Ok(table_type),
+        Some(_) => Err(format!("`publish` makes a table, view or incremental, so its type cannot be `{word}`")),
+        None if word == "dataPreparation" => Err(unsupported("data preparations")),
+        None => Err(format!(
+            "`{word}` is not a type of action; use table, view, incremental, operations, assertion, declaration or test"
+        )),
+    }
 }
 
 fn choice<T: Copy>(field: Field, choices: &[(&str, T)]) -> Result<T, String> {
@@ -217,11 +229,12 @@ fn iceberg(draft: &mut Draft, field: Field, settings: &Settings) -> Result<(), S
 fn columns(field: Field, parent: &[String]) -> Result<Vec<Column>, String> {
     let is_list = field.value.is_array();
     let mut found = Vec::new();
-    for entry in if is_list { field.items() } else { field.fields()? } {
+    let numbered = |(index, item): (usize, Field)| Field::new(&index.to_string(), item.value);
+    for entry in if is_list { field.items().into_iter().enumerate().map(numbered).collect() } else { field.fields()? } {
         let mut column = Column { path: [parent, std::slice::from_ref(&entry.key)].concat(), ..Column::default() };
         let mut nested = None;
         match entry.value {
-            Value::String(description) if !is_list => column.description = description,
+            Value::String(description) => column.description = description,
             Value::Object(_) => {
                 for part in entry.fields()? {
                     match part.key.as_str() {
@@ -235,7 +248,9 @@ fn columns(field: Field, parent: &[String]) -> Result<Vec<Column>, String> {
                     }
                 }
             }
-            _ => return Err(entry.expected(if is_list { "objects with a `path`" } else { "a description" })),
+            // Most often a misspelt name in an include of descriptions.
+            Value::Null => return Err(entry.expected("a description")),
+            _ => {}
         }
         let nested = nested.map(|nested| columns(nested, &column.path)).transpose()?;
         found.push(column);
@@ -244,20 +259,26 @@ fn columns(field: Field, parent: &[String]) -> Result<Vec<Column>, String> {
     Ok(found)
 }
 
+/// Dataform writes these into SQL as JavaScript turns them into text, so an inner list has commas between its items.
+fn expressions(field: Field) -> Result<Vec<String>, String> {
+    let joined = |item: Field| if item.is_set() { Ok(item.texts()?.join(",")) } else { Err(item.expected("SQL")) };
+    field.items().into_iter().map(joined).collect()
+}
+
 fn checks(field: Field) -> Result<Vec<Check>, Fault> {
     let (mut one_key, mut keys, mut conditions, mut non_null) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let key_columns = |mut key: Field| {
         if let Some(columns) = key.value.get_mut("uniqueKey") {
             key.value = columns.take();
         }
-        key.texts()
+        expressions(key)
     };
     each(field, |field| {
         match field.key.as_str() {
-            "uniqueKey" => one_key = field.texts()?,
+            "uniqueKey" => one_key = expressions(field)?,
             "uniqueKeys" => keys = field.items().into_iter().map(key_columns).collect::<Result<_, _>>()?,
-            "rowConditions" => conditions = field.texts()?,
-            "nonNull" => non_null = field.texts()?,
+            "rowConditions" => conditions = expressions(field)?,
+            "nonNull" => non_null = expressions(field)?,
             key => return Err(unknown(key, "`assertions`", ["uniqueKey", "uniqueKeys", "rowConditions", "nonNull"])),
         }
         Ok(())

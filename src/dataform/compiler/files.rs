@@ -163,7 +163,7 @@ fn unreadable(file: &str, error: &io::Error) -> Report {
     Report::new(Place::file(file), format!("cannot be read: {error}"))
 }
 
-/// A file's name without its folder and from its first dot on, which names an action or an include.
+/// A file's name without its folder and from its first dot on, which names an action.
 pub fn stem(file: &str) -> &str {
     let name = file.rsplit('/').next().unwrap_or(file);
     name.split('.').next().unwrap_or(name)

@@ -23,6 +23,7 @@ use super::report::{Place, Report, unsupported};
 use super::session::Session;
 use super::trace::{Tracer, stack_at};
 use super::{data, script, settings};
+use crate::dataform::TableType;
 
 pub struct Host {
     pub files: Arc<Files>,
@@ -30,6 +31,8 @@ pub struct Host {
     pub session: RefCell<Session>,
     pub tracer: RefCell<Tracer>,
     modules: RefCell<Modules>,
+    /// Whether the project's code runs in strict mode.
+    is_strict: bool,
 }
 
 /// Makes an object of functions, each of which calls a method of the host with the context and its arguments.
@@ -43,13 +46,6 @@ macro_rules! functions {
         })*
         object
     }};
-}
-
-/// Not in strict mode, so that code which assigns to an undeclared name compiles too.
-pub fn evaluate<'js>(ctx: &Ctx<'js>, name: String, code: String) -> Result<Function<'js>> {
-    let mut options = EvalOptions::default();
-    (options.strict, options.filename) = (false, Some(name));
-    ctx.eval_with_options(code, options)
 }
 
 fn stack(ctx: &Ctx<'_>) -> String {
@@ -73,9 +69,9 @@ fn throw_at(ctx: &Ctx<'_>, report: &Report) -> Error {
 }
 
 impl Host {
-    pub fn new(files: Arc<Files>, session: Session, budget: Rc<Budget>) -> Self {
+    pub fn new(files: Arc<Files>, session: Session, budget: Rc<Budget>, is_strict: bool) -> Self {
         let modules = Modules::new(files.clone()).into();
-        Self { files, budget, session: session.into(), tracer: RefCell::default(), modules }
+        Self { files, budget, session: session.into(), tracer: RefCell::default(), modules, is_strict }
     }
 
     pub fn functions<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
@@ -153,14 +149,8 @@ impl Host {
     fn create(&self, ctx: &Ctx<'_>, word: Coerced<String>, is_scripted: bool) -> Result<usize> {
         let stack = if is_scripted { stack(ctx) } else { String::new() };
         let place = self.tracer.borrow().caller(&stack);
-        let Some((kind, table_type)) = Kind::named(&word) else {
-            let types = "table, view, incremental, operations, assertion, declaration or test";
-            let message = match word.as_str() {
-                "dataPreparation" => unsupported("data preparations"),
-                word => format!("`{word}` is not a type of action; use {types}"),
-            };
-            return Err(throw(ctx, &message));
-        };
+        // A word that is no type is reported with the rest of the config.
+        let (kind, table_type) = Kind::named(&word).unwrap_or((Kind::Table, TableType::Table));
         let id = self.session.borrow_mut().create(kind, table_type, place);
         self.budget.count_actions(id + 1).map_err(|message| throw(ctx, message))?;
         Ok(id)
@@ -318,7 +308,9 @@ impl Host {
         };
         let path = format!("{ROOT}{file}");
         let code = format!("(function(exports,require,module,__filename,__dirname){{{code}\n}})");
-        let body = evaluate(ctx, path.clone(), code)?;
+        let mut options = EvalOptions::default();
+        (options.strict, options.filename) = (self.is_strict, Some(path.clone()));
+        let body: Function<'js> = ctx.eval_with_options(code, options)?;
         self.tracer.borrow_mut().current.push(place);
         let result = body.call((This(exports.clone()), exports, require, module, path.as_str(), folder_of(&path)));
         self.tracer.borrow_mut().current.pop();

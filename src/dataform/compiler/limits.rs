@@ -1,7 +1,11 @@
 //! What a project's JavaScript may use up.
 
 use std::cell::{Cell, OnceCell};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use nix::libc;
 
 use crate::model::duration;
 
@@ -26,22 +30,32 @@ pub fn out_of_time(allowed: Duration) -> String {
     format!("JavaScript ran past the time limit of {}; {TIME_VARIABLE} raises it", duration::short(allowed))
 }
 
-/// Once it is past a limit it stays so, whatever JavaScript catches.
+/// The processor time that this thread has used. Unlike the clock's, it does not depend on how busy the machine is.
+fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a `timespec` that outlives the call.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// For the thread of one compile. Once it is past a limit it stays so, whatever JavaScript catches.
 pub struct Budget {
-    started: Instant,
     time: Duration,
+    /// Set at every check, so that another thread can tell when the checks have stopped.
+    pulse: Arc<AtomicBool>,
     copied: Cell<usize>,
     passed: OnceCell<String>,
 }
 
 impl Budget {
-    pub fn new(time: Duration) -> Self {
-        Self { started: Instant::now(), time, copied: Cell::new(0), passed: OnceCell::new() }
+    pub fn new(time: Duration, pulse: Arc<AtomicBool>) -> Self {
+        Self { time, pulse, copied: Cell::new(0), passed: OnceCell::new() }
     }
 
     /// The limit that has been passed, as a message.
     pub fn passed(&self) -> Option<&str> {
-        if self.started.elapsed() > self.time {
+        self.pulse.store(true, Ordering::Relaxed);
+        if thread_time() > self.time {
             self.passed.get_or_init(|| out_of_time(self.time));
         }
         self.passed.get().map(String::as_str)

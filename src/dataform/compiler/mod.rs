@@ -24,6 +24,7 @@ mod trace;
 mod validate;
 
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -38,9 +39,9 @@ use self::session::Session;
 pub use self::settings::not_a_project;
 use super::{Graph, Options, Problem, Settings, Sources};
 
-/// How long after the time limit a compile is given up on, when it is inside a built-in function that QuickJS cannot
-/// interrupt.
-const GRACE: Duration = Duration::from_secs(2);
+/// QuickJS cannot interrupt every built-in function. So the caller looks this often at whether the compile still checks
+/// its budget, and gives up on one that has not for the whole time allowed.
+const WATCH: Duration = Duration::from_secs(1);
 
 pub fn settings(sources: &Sources) -> Result<Settings, Vec<Problem>> {
     let files = Files::open(sources).map_err(|report| problems(report, &Files::default()))?;
@@ -62,19 +63,40 @@ pub fn compile(sources: &Sources, options: &Options) -> Result<Graph, Vec<Proble
 
     // A thread of its own has a stack of known size, and frees the JavaScript heap after the caller has gone on.
     let (sender, receiver) = mpsc::channel();
+    let pulse = Arc::new(AtomicBool::new(true));
+    let watched = pulse.clone();
     let work = move || {
-        let budget = Rc::new(Budget::new(time));
-        let context = sandbox(budget.clone());
-        let graph = context.as_ref().map(|context| graph(context, Host::new(files, Session::new(settings), budget)));
-        sender.send(graph.map_err(|error| format!("cannot start the JavaScript engine: {error}"))).ok();
+        // The official CLI runs a project in strict mode. Many projects that it refuses only assign to undeclared names.
+        for is_strict in [true, false] {
+            let budget = Rc::new(Budget::new(time, pulse.clone()));
+            let context = sandbox(budget.clone());
+            let host = Host::new(files.clone(), Session::new(settings.clone()), budget, is_strict);
+            let graph = context.as_ref().map(|context| graph(context, host));
+            if !is_strict || !graph.as_ref().is_ok_and(may_need_sloppy_mode) {
+                sender.send(graph.map_err(|error| format!("cannot start the JavaScript engine: {error}"))).ok();
+                break;
+            }
+        }
     };
     let thread = std::thread::Builder::new().name("dataform".into()).stack_size(2 * limits::MAX_STACK);
     thread.spawn(work).map_err(|error| fail(format!("cannot start the compile: {error}")))?;
-    match receiver.recv_timeout(time.saturating_add(GRACE)) {
-        Ok(graph) => graph.map_err(fail),
-        Err(mpsc::RecvTimeoutError::Timeout) => Err(fail(limits::out_of_time(time))),
-        Err(mpsc::RecvTimeoutError::Disconnected) => Err(fail(report::unsupported("a result for this project"))),
+    let mut silence = Duration::ZERO;
+    while silence <= time {
+        match receiver.recv_timeout(WATCH) {
+            Ok(graph) => return graph.map_err(fail),
+            Err(mpsc::RecvTimeoutError::Timeout) if watched.swap(false, Ordering::Relaxed) => silence = Duration::ZERO,
+            Err(mpsc::RecvTimeoutError::Timeout) => silence += WATCH,
+            Err(mpsc::RecvTimeoutError::Disconnected) => {
+                return Err(fail(report::unsupported("a result for this project")));
+            }
+        }
     }
+    Err(fail(limits::out_of_time(time)))
+}
+
+fn may_need_sloppy_mode(graph: &Graph) -> bool {
+    let mut messages = graph.graph_errors.compilation_errors.iter().map(|problem| &problem.message);
+    messages.any(|message| message.starts_with("ReferenceError") || message.starts_with("SyntaxError"))
 }
 
 /// The language and its standard objects. QuickJS itself has no files, processes or sockets.

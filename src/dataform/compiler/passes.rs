@@ -4,15 +4,14 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rquickjs::{Ctx, Exception, Function, Object, Result, Value};
+use rquickjs::{Ctx, Exception, Function, Module, Object, Result, Value};
 use serde_json::json;
 
 use super::action_files;
 use super::convert::to_json;
 use super::draft::Kind;
 use super::field::Field;
-use super::files::stem;
-use super::host::{Host, evaluate};
+use super::host::Host;
 use super::link::CORE_VERSION;
 use super::report::{Place, Report, unsupported};
 use crate::dataform::Test;
@@ -36,7 +35,10 @@ pub fn run(ctx: &Ctx<'_>, host: &Rc<Host>) -> Vec<usize> {
 
 fn start<'js>(ctx: &Ctx<'js>, host: &Rc<Host>) -> Result<Object<'js>> {
     let functions = host.functions(ctx)?;
-    let script = |name: &str, code: &str| evaluate(ctx, format!("dagdeck:{name}"), code.to_owned());
+    let script = |name: &str, code: &str| -> Result<Function<'js>> {
+        let (module, _) = Module::declare(ctx.clone(), format!("dagdeck:{name}"), code)?.eval()?;
+        module.get("default")
+    };
     let settings = ctx.json_parse(json!(host.session.borrow().settings).to_string())?;
     let node: Object<'js> = script("node", include_str!("js/node.js"))?.call((functions.clone(),))?;
     let actions: Object<'js> =
@@ -54,7 +56,7 @@ impl<'js> Passes<'_, 'js> {
     }
 
     fn load(&self, function: &str, file: &str) -> bool {
-        let work = || self.function(function)?.call::<_, ()>((file, stem(file)));
+        let work = || self.function(function)?.call::<_, ()>((file,));
         self.host.attempt(self.ctx, Place::file(file), work).is_some()
     }
 

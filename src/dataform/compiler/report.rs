@@ -93,6 +93,7 @@ impl Reports {
                 problems.push(Problem { file_name: place.file, line: place.line, message });
             }
         }
+        problems.sort_by(|a, b| (&a.file_name, a.line).cmp(&(&b.file_name, b.line)));
         problems
     }
 }

@@ -153,7 +153,7 @@ fn write_comment(code: &mut String, text: &str) {
         write_text(code, before);
         let is_read = |next: char| match next {
             'u' | 'x' | '`' | '$' | '\n' | '*' | '/' | '0'..='9' => false,
-            'n' | 'r' => !is_line,
+            'n' | 'r' => !is_line || after[1..].trim_start().is_empty(),
             _ => true,
         };
         let escaped = after.chars().next().filter(|next| is_read(*next));

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::config;
 use super::draft::{Check, Draft, Kind};
 use super::field::Field;
+use super::files::stem;
 use super::limits::MAX_ACTIONS;
 use super::reference::{Index, Reference};
 use super::report::{Place, Report, Reports};
@@ -42,6 +43,10 @@ impl Session {
         draft.table.kind = table_type;
         draft.table.header.target = kind.default_target(&self.settings);
         draft.table.header.canonical_target = kind.default_target(&self.canonical);
+        if kind != Kind::Declaration {
+            let name = stem(&draft.place.file).to_owned();
+            draft.retarget(|target| target.name.clone_from(&name));
+        }
         self.drafts.push(draft);
         self.drafts.len() - 1
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{FIXTURES, action, fails, fixture, graph, project, words};
 use crate::sandbox::{Output, Sandbox};
@@ -31,7 +31,20 @@ fn without_additions(mut graph: Value) -> Value {
     for test in graph.get_mut("tests").and_then(Value::as_array_mut).into_iter().flatten() {
         test.as_object_mut().unwrap().retain(|key, _| !["testedTarget", "preOps", "tags"].contains(&key.as_str()));
     }
+    without_defaults(&mut graph);
     graph
+}
+
+/// The official CLI prints an empty value or leaves it out, by how the config was written.
+fn without_defaults(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(without_defaults),
+        Value::Object(fields) => fields.retain(|_, value| {
+            without_defaults(value);
+            ![json!(""), json!({}), json!(false)].contains(value)
+        }),
+        _ => {}
+    }
 }
 
 /// Every field of every action, with its SQL to the byte.
@@ -46,7 +59,7 @@ fn compare(project: &Sandbox) {
         let official = without_additions(official.exits(0).json());
         for (key, list) in official.as_object().unwrap() {
             for (index, item) in list.as_array().into_iter().flatten().enumerate() {
-                assert_eq!(&own[key][index], item, "{key}[{index}]");
+                assert!(&own[key][index] == item, "{}\nis not the official\n{item}", own[key][index]);
             }
         }
         assert_eq!(own, official);
@@ -77,7 +90,7 @@ fn what_only_the_official_cli_has_compiles_and_runs_through_it() {
     project.write("dagdeck.yaml", format!("dataform: {{compiler: cli}}\n{config}"));
     assert_eq!(words(&action(&graph(&project), "price")["query"]), "SELECT '1,234.5' AS a");
     project.run(&["run", "--no-tui", "--schema-suffix=x"]).exits(0);
-    assert_eq!(project.query("dev", "SELECT * FROM d_x.shown"), serde_json::json!([{"a": "1,234.5", "b": "EUR"}]));
+    assert_eq!(project.query("dev", "SELECT * FROM d_x.shown"), json!([{"a": "1,234.5", "b": "EUR"}]));
 
     project.write("definitions/price.js", "publish('price', 'SELECT 1;');");
     fails(&project, "definitions/price.js", "Semi-colons");

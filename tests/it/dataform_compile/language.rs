@@ -99,6 +99,14 @@ fn a_package_can_wrap_sqlx_actions_and_edit_the_list_of_actions() {
 }
 
 #[test]
+fn javascript_is_strict_unless_the_project_needs_it_not_to_be() {
+    let project = project(&[("a.js", "operate('a', `${(function () { return this === undefined; })()}`);")]);
+    assert_eq!(action(&graph(&project), "a")["queries"], json!(["true"]));
+    project.write("definitions/b.js", "for (name of ['b']) operate(name, 'SELECT 1');");
+    assert_eq!(action(&graph(&project), "b")["queries"], json!(["SELECT 1"]));
+}
+
+#[test]
 fn logging_does_not_spoil_the_json() {
     assert!(graph(&project(&[("a.js", "console.log('noise'); operate('a', 'SELECT 1');")]))["operations"].is_array());
 }

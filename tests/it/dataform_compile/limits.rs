@@ -39,7 +39,11 @@ fn javascript_has_no_files_processes_network_or_environment() {
 
 #[test]
 fn endless_javascript_is_stopped_even_if_it_catches_the_error() {
-    for code in ["for (;;) try { for (;;); } catch {}", "/(a+)+$/.test('a'.repeat(80) + '!')"] {
+    for code in [
+        "for (;;) try { for (;;); } catch {}",
+        "/(a+)+$/.test('a'.repeat(80) + '!')",
+        "'a'.repeat(1e7).indexOf('a'.repeat(1e6) + 'b')",
+    ] {
         let project = project(&[("a.js", code)]);
         let output = Output::of(project.command(&["compile"]).env("DAGDECK_COMPILE_TIMEOUT", "1s"));
         output.exits(1).says("time limit of 1s").says("DAGDECK_COMPILE_TIMEOUT");
