@@ -86,13 +86,14 @@ impl Crew {
     /// A run that is not this start's own, and has not finished with the area.
     fn other_run_of(&self, area: &str, start: &Start) -> Result<Option<RunId>, EngineError> {
         let environment = self.engine.environment();
-        let journal = self.engine.journal()?;
+        let journal = &self.journal;
         let own = journal.run_with_key(environment, &start.key)?.map(|run| run.id);
         for run in journal.open_runs()? {
             let options = &run.options;
             // A listener's run is for the one area that it names, so there is no need to load it.
             let for_another = matches!(options.cause, Cause::Message | Cause::Schedule) && options.selectors != [area];
             if options.environment == environment && !for_another && Some(run.id) != own {
+                journal.recover()?;
                 let state = journal.load(run.id)?;
                 if state.status_of(&NodeId::new(area)).is_some_and(|status| !status.state.has_ended()) {
                     return Ok(Some(run.id));

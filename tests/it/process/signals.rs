@@ -52,6 +52,17 @@ fn a_background_child_that_holds_the_output_does_not_hang_the_run() {
     assert!(sandbox.path("next").exists() && !is_alive(&sandbox.read("pid")));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_program_with_a_session_and_an_output_of_its_own_outlives_its_step() {
+    let sandbox =
+        Sandbox::with_config("areas: {one: {steps: [{id: serve, run: 'setsid -f sh server >server.log 2>&1'}]}}");
+    sandbox.write("server", "for _ in $(seq 600); do [ -e ended ] && exec echo alive; sleep 0.1; done");
+    sandbox.run(&["run"]).exits(0);
+    sandbox.write("ended", "");
+    eventually("it answers", || sandbox.read("server.log") == "alive\n");
+}
+
 #[test]
 fn a_reader_that_has_stalled_does_not_keep_a_signal_from_stopping_the_steps() {
     let areas = ["one", "two", "three"]
