@@ -6,7 +6,7 @@ use super::reader::Reader;
 use super::scope::{Place, Scope, Source};
 use super::yaml::{self, Entry, Node};
 use super::{CommandLine, DataformStep, Publish, SqlSource, Step, StepKind, Wait, keys, names};
-use crate::model::{NodeId, Policy, Vars};
+use crate::model::{NodeId, Policy, Vars, WaitTarget, placeholders};
 
 const WAIT_TIMEOUT: Duration = Duration::from_secs(12 * 3600);
 
@@ -199,11 +199,11 @@ impl StepReader<'_, '_> {
         });
         let (poll, credentials) = (self.positive("poll"), self.reader.path(node, "credentials"));
         let target = self.reader.text(node, "bq_wait")?;
-        if let Some(sample) = self.scope.sample(&target, &self.vars) {
-            self.reader.checked(
-                value.at,
-                if sample.contains('*') { Err("a wait takes no wildcard".to_owned()) } else { Ok(()) },
-            );
+        // A session variable has one form whatever its value. Any other is checked when the step starts.
+        if placeholders(&target).all(|it| it.name.is_some_and(|name| name.contains("session_")))
+            && let Some(sample) = self.scope.sample(&target, &self.vars)
+        {
+            self.reader.checked(value.at, WaitTarget::parse(&sample));
         }
         Some(Wait { target, updated_after, poll, credentials })
     }

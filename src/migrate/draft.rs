@@ -14,6 +14,9 @@ use crate::model::Vars;
 
 pub const PROD: &str = "prod";
 
+/// A var that only prod sets. `environment` would not do, since an imported file may set that name itself.
+const CLOUD_TOOLS: &str = "run_cloud_tools";
+
 /// What an import is told besides its files.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -47,6 +50,8 @@ pub struct Draft {
     pub secrets: IndexSet<String>,
     pub areas: IndexMap<String, Area>,
     pub notes: IndexSet<String>,
+    /// The vars that the area in the making uses, and to which no file gives a value.
+    pub unset: IndexSet<String>,
 }
 
 #[derive(Default)]
@@ -230,10 +235,28 @@ impl Draft {
         }
         if let Some(tool) = cloud_tool(script, dir) {
             self.note(place, format_args!("`{tool}` would reach the real cloud, so this step runs only in {PROD}"));
-            let guard = format!("[ \"$environment\" = {PROD} ] || {{ echo \"skipped outside {PROD}\"; exit 0; }}\n");
+            self.prod().vars.insert(CLOUD_TOOLS.to_owned(), "true".to_owned());
+            let guard = format!("[ \"${CLOUD_TOOLS}\" = true ] || {{ echo \"skipped outside {PROD}\"; exit 0; }}\n");
             text.insert_str(0, &guard);
         }
         Step { env, ..Step::new("run", text) }
+    }
+
+    /// Gives a var that no file sets a place under `vars`.
+    pub fn leave_empty(&mut self, place: &str, name: &str) {
+        self.vars.entry(name.to_owned()).or_default();
+        self.note(place, format_args!("no file gives `{name}` a value; set it under `vars` or with --var"));
+    }
+
+    /// Starts the area with a check of its unset vars, so that an empty value never reaches a path or a filter.
+    pub fn require_values(&mut self, area: &mut Area) {
+        let names = std::mem::take(&mut self.unset).into_iter().filter(|name| name.is_ascii());
+        let checks: Vec<_> = names.map(|name| format!(": \"${{{name}:?set it under vars or with --var}}\"")).collect();
+        if !checks.is_empty() {
+            let id = area.add("vars-are-set", Step::new("run", checks.join("\n")));
+            area.steps.move_index(area.steps.len() - 1, 0);
+            area.steps.values_mut().skip(1).filter(|it| it.needs.is_empty()).for_each(|it| it.needs.push(id.clone()));
+        }
     }
 
     pub fn chain(&mut self, names: &[String]) {

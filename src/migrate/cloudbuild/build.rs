@@ -53,6 +53,7 @@ pub fn import(draft: &mut Draft, job: &Job, settings: &Settings) -> (Area, Optio
     if area.steps.is_empty() {
         area.add("announce", Step::new("run", ["true"].as_slice()));
     }
+    importer.draft.require_values(&mut area);
     (area, subject)
 }
 

@@ -14,6 +14,9 @@ use crate::model::{Vars, attribute};
 /// Names that mean "the project that this build writes to". Dev must not inherit prod's.
 const PROJECT: [&str; 2] = ["_PROJECT_ID", "PROJECT_ID"];
 
+const LOCATION: &str = "_BQ_LOCATION";
+const SUBJECT: &str = "_SUBJECT_AREA";
+
 /// Cloud Build's own. Any other name without a leading `_` is the shell's.
 const BUILT_IN: &str = "PROJECT_ID PROJECT_NUMBER BUILD_ID LOCATION TRIGGER_NAME COMMIT_SHA REVISION_ID SHORT_SHA \
     REPO_NAME REPO_FULL_NAME BRANCH_NAME TAG_NAME REF_NAME TRIGGER_BUILD_CONFIG_PATH SERVICE_ACCOUNT_EMAIL SERVICE_ACCOUNT";
@@ -77,8 +80,8 @@ impl Substitutions {
                 .for_each(|value| draft.settle(&place, what, field, value));
         };
         settle(&PROJECT, "project", |prod| &mut prod.project);
-        settle(&["_BQ_LOCATION"], "location", |prod| &mut prod.location);
-        for (name, value) in values.iter().filter(|(name, value)| marked::is_fixed(value) && *name != "_SUBJECT_AREA") {
+        settle(&[LOCATION], "location", |prod| &mut prod.location);
+        for (name, value) in values.iter().filter(|(name, value)| marked::is_fixed(value) && *name != SUBJECT) {
             if !PROJECT.contains(&name.as_str()) {
                 draft.vars.entry(name.clone()).or_insert_with(|| value.clone());
             }
@@ -111,9 +114,19 @@ impl Substitutions {
             let value = value.or(draft.prod().project.as_ref()).cloned().unwrap_or_else(|| "your-project".to_owned());
             draft.prod().vars.insert(name.to_owned(), value);
             draft.dev.vars.insert(name.to_owned(), "dev".to_owned());
+        } else if name == LOCATION {
+            let location = draft.prod().location.clone().unwrap_or_else(|| "US".to_owned());
+            let location = draft.vars.entry(name.to_owned()).or_insert(location).clone();
+            draft.note(
+                place,
+                format_args!("no file gives `{name}` a value for this build; it is taken to be {location}"),
+            );
         } else if !name.starts_with(|c: char| c.is_lowercase()) {
-            draft.vars.entry(name.to_owned()).or_default();
-            draft.note(place, format_args!("no file gives `{name}` a value for this build; set it under `vars`"));
+            draft.leave_empty(place, name);
+            // Cloud Build's own are empty in a build that is started by hand, too.
+            if name.starts_with('_') && name != SUBJECT {
+                draft.unset.insert(name.to_owned());
+            }
         }
     }
 }

@@ -25,12 +25,14 @@ pub fn import(files: &[PathBuf], settings: &Settings) -> Result<Imported, Migrat
             return Err(MigrateError(format!("{}: another of the files is also the workflow `{name}`", source.shown)));
         }
         let (dir, area) = (source.folder().to_owned(), Area::default());
-        let mut workflow = Workflow { draft: &mut draft, given: &settings.vars, dir, area, tasks: 0 };
+        let mut workflow =
+            Workflow { draft: &mut draft, given: &settings.vars, dir, area, shared: Default::default(), tasks: 0 };
         workflow.import(source)?;
         let mut area = workflow.area;
         if area.steps.is_empty() {
             area.add("done", Step::new("run", ["true"].as_slice()));
         }
+        draft.require_values(&mut area);
         draft.areas.insert(name.clone(), area);
         names.push(name);
     }

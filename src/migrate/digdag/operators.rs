@@ -43,12 +43,12 @@ impl Workflow<'_> {
         scope.mark(text).map(|text| self.provided(key, text))
     }
 
-    /// Gives each variable that no file sets a place under `vars`.
+    /// Notes each variable that neither the workflow nor `--var` sets.
     fn provided(&mut self, key: &Key, text: String) -> String {
         for name in marked::names(&text).filter(|name| !scope::is_built_in(name)) {
-            if !self.draft.vars.contains_key(name) {
-                self.draft.vars.insert(name.to_owned(), String::new());
-                self.draft.note(&key.place(), format_args!("no file gives `{name}` a value; set it under `vars`"));
+            if !self.given.contains_key(name) && !self.shared.contains(name) {
+                self.draft.leave_empty(&key.place(), name);
+                self.draft.unset.insert(name.to_owned());
             }
         }
         text

@@ -29,3 +29,10 @@ pub fn convert(operator: &str, value: &str) -> Option<(String, Option<&'static s
     let cron = if second == 0 { cron } else { format!("{second} {cron}") };
     Schedule::parse(&cron, SessionRounding::Slot).is_ok().then_some((cron, session))
 }
+
+/// A fixed offset of whole hours has an IANA name, with the opposite sign.
+pub fn time_zone(text: &str) -> String {
+    let hours =
+        text.strip_suffix(":00").filter(|hours| hours.starts_with(['+', '-'])).and_then(|it| it.parse::<i8>().ok());
+    hours.map_or_else(|| text.to_owned(), |hours| format!("Etc/GMT{:+}", -i16::from(hours)))
+}

@@ -1,5 +1,6 @@
 //! A workflow's tree of tasks as a flat list of steps with `needs`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -24,6 +25,8 @@ pub struct Workflow<'a> {
     /// Where its commands run.
     pub dir: PathBuf,
     pub area: Area,
+    /// Its parameters that are among the project's `vars`.
+    pub shared: HashSet<String>,
     /// How many keys it has read.
     pub tasks: usize,
 }
@@ -72,7 +75,7 @@ impl Workflow<'_> {
         }
         let zone = find(&keys, "timezone");
         let mut scope = Scope::default();
-        scope.timezone = zone.map_or("UTC", Key::text).to_owned();
+        scope.timezone = schedule::time_zone(zone.map_or("UTC", Key::text));
         let shared = self.draft.timezone.get_or_insert_with(|| scope.timezone.clone()).clone();
         if shared != scope.timezone {
             let place = zone.map_or_else(|| format!("{}:1", source.shown), Key::place);
@@ -85,6 +88,7 @@ impl Workflow<'_> {
             let mut layer = IndexMap::new();
             self.parameters(export, "", 0, &mut layer)?;
             layer.iter_mut().for_each(|(name, parameter)| parameter.global = self.share(name, &parameter.text));
+            self.shared.extend(layer.iter().filter(|(_, parameter)| parameter.global).map(|(name, _)| name.clone()));
             scope = scope.with(layer);
         }
         let inherited = Inherited { scope, ..Inherited::default() };

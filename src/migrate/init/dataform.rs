@@ -8,10 +8,11 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::grouping::{self, group};
-use crate::config::FILE_NAME;
+use crate::config::{FILE_NAME, names};
 use crate::dataform::{self, Action, Graph, Options, Settings, Sources};
-use crate::migrate::MigrateError;
 use crate::migrate::draft::{Draft, PROD, Step};
+use crate::migrate::{MigrateError, calls};
+use crate::model::TableName;
 
 pub fn propose(draft: &mut Draft, dir: &Path) -> Result<(), MigrateError> {
     let options = Options { vars: draft.vars.clone(), ..Options::default() };
@@ -27,8 +28,8 @@ fn environments(draft: &mut Draft, settings: &Settings) {
     let given = |setting: &Option<String>| setting.clone().filter(|text| !text.is_empty());
     let suffix = given(&settings.schema_suffix);
     draft.dev.defer_to = Some(PROD);
-    let Some(project) = given(&settings.default_database) else {
-        let why = "Dataform's settings name no project, so both environments use the embedded warehouse";
+    let Some(project) = given(&settings.default_database).and_then(|id| names::project(&id).ok()) else {
+        let why = "Dataform's settings name no valid project, so both environments use the embedded warehouse";
         return draft.note(FILE_NAME, why);
     };
     let own = suffix.as_ref().map_or("dev".to_owned(), |suffix| format!("{suffix}_dev"));
@@ -57,8 +58,8 @@ fn areas(draft: &mut Draft, graph: &Graph) {
     let tested: HashSet<usize> = tests.copied().collect();
     super::add_areas(draft, &groups, |group, area| {
         let targets = group.others.iter().map(|&at| &actions[at].header().canonical_target);
-        let names: Vec<_> = targets.map(|target| format!("{}.{}", target.schema, target.name)).collect();
-        let call = crate::migrate::calls::Dataform { tags: group.tags.clone(), actions: names, ..Default::default() };
+        let listed: Vec<_> = targets.map(|target| format!("{}.{}", target.schema, target.name)).collect();
+        let call = calls::Dataform { tags: group.tags.clone(), actions: listed, ..Default::default() };
         let (selection, mut needs): (Value, _) = (call.selection(), Vec::new());
         if group.members.iter().any(|member| tested.contains(member)) {
             let mut tests = selection.clone();
@@ -81,7 +82,7 @@ fn sql(action: Action<'_>) -> &[String] {
 /// The `dataset.table` at the end of each dotted name in the SQL.
 fn tables_named(sql: &str) -> impl Iterator<Item = String> {
     sql.split(|c: char| !c.is_alphanumeric() && !"_-.`".contains(c)).filter_map(|word| {
-        let name = crate::model::TableName::split(&word.replace('`', ""))?;
+        let name = TableName::split(&word.replace('`', ""))?;
         Some(format!("{}.{}", name.dataset, name.table))
     })
 }

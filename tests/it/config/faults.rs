@@ -60,6 +60,8 @@ fn a_wrong_step_is_refused() {
         ("dbt: build -s 'x", "closing quote"),
         ("sql_file: absent.sql", "cannot read"),
         ("bq_wait: raw.events_*", "wildcard"),
+        ("bq_wait: orders", "[project.]dataset.table"),
+        ("bq_wait: raw.t$${session_date}", "a partition is yyyymmddhh"),
         ("{bq_wait: raw.t, updated_after: soon}", "signed duration"),
         ("publish: {topic: t}", "needs a `message`"),
         ("publish: {topic: projects/live/topics/t, message: m}", "own project"),

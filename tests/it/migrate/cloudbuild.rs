@@ -138,6 +138,7 @@ fn a_cloud_tool_does_not_run_outside_prod() {
     let (sandbox, ..) = build(&["{name: bash, args: [-c, 'touch ran; ./bin/gsutil rm x']} # <- only in prod"], "");
     sandbox.run(&["run"]).exits(0).says("skipped outside prod");
     assert!(!sandbox.path("ran").exists());
+    sandbox.run(&["run", "-e", "prod", "--yes", "--no-announce"]).exits(1).says("./bin/gsutil: No such file");
 }
 
 #[test]
@@ -213,4 +214,13 @@ fn steps_still_share_files_through_the_workspace() {
     );
     sandbox.run(&["run"]).exits(0);
     assert_eq!(sandbox.read("sub/copy"), "x/workspace\n");
+}
+
+#[test]
+fn a_substitution_that_no_file_sets_stops_the_area_until_it_is_given() {
+    let (sandbox, ..) = build(&["{name: ubuntu, args: [touch, '${_DIR}out$SHORT_SHA']} # <- `_DIR`"], "");
+    sandbox.run(&["run"]).exits(1).says("_DIR: set it under vars");
+    assert!(!sandbox.path("out").exists());
+    sandbox.run(&["run", "--var", "_DIR=my-"]).exits(0);
+    assert!(sandbox.path("my-out").exists());
 }

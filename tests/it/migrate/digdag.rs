@@ -66,8 +66,15 @@ fn what_is_not_carried_over_is_named_with_its_line_and_fails_its_step() {
          +e:\n  bq>: absent.sql # <- absent.sql\n\
          +f:\n  echo>: ${unset} # <- `unset`\n",
     );
-    assert_eq!(each(&area, "id"), json!(["a", "b", "c", "d", "e", "f"]));
-    assert!(sandbox.run(&["run", "--json"]).exits(1).says("not imported: job.dig:8").announced().is_empty());
+    assert_eq!(each(&area, "id"), json!(["vars-are-set", "a", "b", "c", "d", "e", "f"]));
+    assert!(
+        sandbox
+            .run(&["run", "--json", "--var", "unset=1"])
+            .exits(1)
+            .says("not imported: job.dig:8")
+            .announced()
+            .is_empty()
+    );
 }
 
 #[test]
@@ -133,4 +140,26 @@ fn a_workflow_that_includes_or_calls_itself_is_refused() {
         sandbox.write("job.dig", text);
         sandbox.run(&["import", "digdag", "job.dig"]).exits(2).says("job.dig:1: the workflow is past the limit");
     }
+}
+
+#[test]
+fn a_parameter_that_no_file_sets_stops_the_area_until_it_is_given() {
+    let (sandbox, _) = workflow("_parallel: true\n+a: {echo>: a}\n+b:\n  sh>: touch ./${folder}out # <- `folder`");
+    sandbox.run(&["run"]).exits(1).says("folder: set it under vars");
+    assert!(!sandbox.path("out").exists());
+    sandbox.run(&["run", "--var", "folder=my-"]).exits(0);
+    assert!(sandbox.path("my-out").exists());
+}
+
+#[test]
+fn a_parameter_called_environment_does_not_let_dev_reach_the_cloud() {
+    let (sandbox, _) = workflow("_export: {environment: prod}\n+a: {sh>: 'touch ran; ./bin/bq rm t'}");
+    sandbox.run(&["run"]).exits(0).says("skipped outside prod");
+    assert!(!sandbox.path("ran").exists());
+}
+
+#[test]
+fn a_time_zone_may_be_an_offset() {
+    let (sandbox, _) = workflow("timezone: +09:00\n+a: {echo>: 'at ${session_time}'}");
+    sandbox.run(&["run", "--session", "2027-01-04"]).exits(0).says("at 2027-01-04T00:00:00+09:00");
 }

@@ -46,7 +46,8 @@ impl Service {
         let commit = "git init -qb main && git add . && git -c user.name=a -c user.email=a@example.com commit -qm all";
         Output::of(repository.program("sh").args(["-c", commit])).exits(0);
         let pubsub = listener::interop::Emulator::start();
-        let (topic, tap) = (format!("projects/{project}/topics/builds"), format!("projects/{project}/subscriptions/tap"));
+        let (topic, tap) =
+            (format!("projects/{project}/topics/builds"), format!("projects/{project}/subscriptions/tap"));
         pubsub.call(Method::PUT, &topic, json!({}));
         pubsub.call(Method::PUT, &tap, json!({"name": tap, "topic": topic, "ackDeadlineSeconds": 600}));
         Self { repository, project, bigquery: bigquery::interop::Emulator::start(), pubsub }
@@ -66,7 +67,12 @@ impl Service {
     fn messages(&self) -> Vec<Value> {
         let path = format!("projects/{}/subscriptions/tap:pull", self.project);
         let reply = self.pubsub.call(Method::POST, &path, json!({"maxMessages": 100}));
-        reply["receivedMessages"].as_array().into_iter().flatten().map(|it| it["message"]["attributes"].clone()).collect()
+        reply["receivedMessages"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(|it| it["message"]["attributes"].clone())
+            .collect()
     }
 
     /// Runs the area's build in a fresh checkout, if the trigger's filter lets the message through.
@@ -75,7 +81,8 @@ impl Service {
         let build = yaml(&self.repository, trigger["filename"].as_str().unwrap());
         let branch = trigger["sourceToBuild"]["ref"].as_str().unwrap().strip_prefix("refs/heads/").unwrap();
         let mut values = BTreeMap::from([("BRANCH_NAME", branch)]);
-        for (name, value) in [&build, &trigger].into_iter().flat_map(|file| file["substitutions"].as_object().unwrap()) {
+        for (name, value) in [&build, &trigger].into_iter().flat_map(|file| file["substitutions"].as_object().unwrap())
+        {
             let value = value.as_str().unwrap();
             let bound = value.strip_prefix("$(body.message.attributes.").and_then(|rest| rest.strip_suffix(')'));
             values.insert(name, bound.map_or(value, |key| attributes[key].as_str().unwrap_or_default()));
@@ -109,7 +116,8 @@ fn passes(sandbox: &Sandbox, filter: &str, values: &BTreeMap<&str, &str>) -> boo
 /// The sample with its `prod` on Google Cloud, exported.
 fn exported_sample() -> Sandbox {
     let sandbox = Sandbox::copy_of("sample-project");
-    let prod = "prod: {bigquery: {project: acme, location: US}, pubsub: {topic: builds}, protected: true, branch: main}";
+    let prod =
+        "prod: {bigquery: {project: acme, location: US}, pubsub: {topic: builds}, protected: true, branch: main}";
     sandbox.write("dagdeck.yaml", sandbox.read("dagdeck.yaml").replace("prod: {}", prod));
     let options = "--repository https://github.com/o/r --service-account ci@example.com";
     crate::config::manual::paste(&sandbox, &format!("dagdeck export cloudbuild -o cloudbuild {options}")).exits(0);

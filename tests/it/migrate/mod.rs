@@ -4,6 +4,7 @@ mod cloudbuild;
 mod digdag;
 mod export;
 mod init;
+mod interop;
 mod manual;
 
 use serde_json::Value;
