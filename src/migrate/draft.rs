@@ -104,6 +104,15 @@ fn filled(value: Value) -> Value {
     keys.into_iter().filter(|(_, value)| !is_empty(value)).collect()
 }
 
+/// The emitter speaks YAML 1.1, where three more characters end a line. Text with one is written as JSON instead.
+fn section(key: &str, value: &Value) -> String {
+    let json = value.to_string();
+    if !json.contains(['\u{85}', '\u{2028}', '\u{2029}']) {
+        return serde_yaml::to_string(&json!({key: value})).unwrap_or_default();
+    }
+    format!("{key}: {json}\n")
+}
+
 fn templates(marked: &Vars) -> Value {
     marked.iter().map(|(name, value)| (name, marked::template(value))).collect()
 }
@@ -318,7 +327,7 @@ impl Draft {
         }));
         let mut text: String = heading.lines().map(|line| format!("# {}\n", printable(line.chars()))).collect();
         for (key, value) in sections.as_object().into_iter().flatten() {
-            text += &format!("\n{}", serde_yaml::to_string(&json!({key: value})).unwrap_or_default());
+            text += &format!("\n{}", section(key, value));
         }
         text
     }

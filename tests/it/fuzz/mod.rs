@@ -66,6 +66,7 @@ survive! {
     cloud_build_files: CLOUD_BUILD,
     digdag_files: DIGDAG,
     configs: CONFIG,
+    sql_scripts: SQL_SCRIPTS,
 }
 
 /// Asserts that the fuzzer finds a fault planted behind an input that is not among the seeds.

@@ -10,6 +10,7 @@ use dagdeck::dbt::{Arguments, merge_vars};
 use dagdeck::migrate::{self, Imported, MigrateError, Settings};
 use dagdeck::model::selector::{Selection, needs_actions};
 use dagdeck::model::{Graph, NodeId, NodeKind, NodeSpec, TableName, Variables, Vars, WaitTarget, placeholders};
+use dagdeck::warehouse::syntax;
 
 pub struct Target {
     pub seeds: &'static [&'static str],
@@ -151,14 +152,10 @@ pub const DBT_ARGUMENTS: Target = Target {
     },
 };
 
-pub fn import(
-    root: &Path,
-    file: &str,
-    input: &str,
-    importer: fn(&[PathBuf], &Settings) -> Result<Imported, MigrateError>,
-) -> String {
-    std::fs::write(root.join(file), input).unwrap();
-    match importer(&[root.join(file)], &Settings { root: root.to_owned(), ..Settings::default() }) {
+fn import(file: &str, input: &str, importer: fn(&[PathBuf], &Settings) -> Result<Imported, MigrateError>) -> String {
+    let root = std::env::current_dir().unwrap();
+    std::fs::write(file, input).unwrap();
+    match importer(&[root.join(file)], &Settings { root: root.clone(), ..Settings::default() }) {
         Err(error) => error.to_string(),
         Ok(Imported { yaml, notes }) => {
             let written = config::yaml::parse(&yaml).unwrap_or_else(|fault| panic!("{fault:?} in\n{yaml}"));
@@ -190,9 +187,7 @@ pub const CLOUD_BUILD: Target = Target {
     ],
     folder: Some("tests/fixtures/migrate/cloudbuild"),
     quick: 200,
-    check: |input| {
-        import(&std::env::current_dir().unwrap(), "cloudbuild_shipping.yaml", input, migrate::cloudbuild::import)
-    },
+    check: |input| import("cloudbuild_shipping.yaml", input, migrate::cloudbuild::import),
 };
 
 #[rustfmt::skip]
@@ -200,7 +195,9 @@ pub const DIGDAG: Target = Target {
     seeds: &[
         fixture!("fuzz/workflow.dig"),
         fixture!("migrate/digdag/stock.dig"),
-        "schedule:\n  weekly>: Sun,09:00:30\n+a:\n  bq>: input.dig\n  dataset: d\n+b:\n  _type: sh\n  _command: x\n",
+        "schedule:\n  weekly>: Sun,09:00:30\n+a:\n  bq>: input.sql\n  dataset: d\n+b:\n  _type: sh\n  _command: x\n\
+         #SQL WITH w AS (SELECT DATE '${session_time}', \"${a}\" FROM `é` JOIN t_${session_date_compact} USING (x))\n\
+         SELECT * FROM w, UNNEST([1]) WHERE x IN (SELECT 1 FROM d.u);",
     ],
     words: &[
         "${a}", "${zone}", "${", "$$", "${session_time}", "sh>", "bq>", "bq_wait>", "call>", "require>", "echo>", "+x",
@@ -209,7 +206,11 @@ pub const DIGDAG: Target = Target {
     ],
     folder: Some("tests/fixtures/migrate/digdag"),
     quick: 200,
-    check: |input| import(&std::env::current_dir().unwrap(), "input.dig", input, migrate::digdag::import),
+    check: |input| {
+        let (workflow, sql) = input.split_once("#SQL").unwrap_or((input, ""));
+        std::fs::write("input.sql", sql).unwrap();
+        import("input.dig", workflow, migrate::digdag::import)
+    },
 };
 
 #[rustfmt::skip]
@@ -229,5 +230,26 @@ pub const CONFIG: Target = Target {
         let error = outcome(config::parse(input, &file, Some(&Vars::new())).map(|project| project.outline()));
         assert!(error.is_empty() || (error.contains("dagdeck.yaml:") && !error.contains("dagdeck.yaml:0:")), "{error}");
         error.lines().next().unwrap_or_default().to_owned()
+    },
+};
+
+#[rustfmt::skip]
+pub const SQL_SCRIPTS: Target = Target {
+    seeds: &[
+        "DECLARE d DATE DEFAULT @day; BEGIN TRANSACTION; DELETE `p.d.t` WHERE x = r'\\d'; -- é\nIF d > '1' THEN \
+         MERGE d.t T USING (SELECT 1 a) S ON FALSE WHEN NOT MATCHED THEN INSERT ROW; END IF; COMMIT; /* end */",
+        "CREATE OR REPLACE TABLE p-1.d.t PARTITION BY DATE(at) OPTIONS(description='''a;b''') AS \
+         SELECT * EXCEPT (a), STRUCT<x ARRAY<INT64>>([1]).x[OFFSET(0)] FROM d.e_* # é\n; EXECUTE IMMEDIATE 'SELECT 1'",
+        "CREATE TEMP FUNCTION f(x ANY TYPE) AS (CASE WHEN x THEN 1 END); l: LOOP CALL d.p(f(1)); LEAVE l; END LOOP;",
+    ],
+    words: &[
+        "BEGIN ", " END", "; ", "IF ", "(", "SELECT ", "CREATE ", "ALTER TABLE ", "DROP SCHEMA ", "INSERT ", "UPDATE ",
+        "EXCEPTION WHEN ERROR THEN ", "FOR x IN ", "WHILE ", "SET @@a = ", "'''", "/*", "--", "b'", "\\x", " OR ",
+    ],
+    folder: None,
+    quick: 300,
+    check: |input| {
+        let (sql, large_stack) = (input.to_owned(), std::thread::Builder::new().stack_size(512 << 20));
+        large_stack.spawn(move || outcome(syntax::parse(&sql))).unwrap().join().unwrap()
     },
 };
