@@ -40,8 +40,8 @@ fn fields(shape: &Shape) -> Value {
 fn form(value: &Form) -> Value {
     match value {
         Form::Text => json!({"type": ["string", "number", "boolean", "null"]}),
-        Form::Flag => json!({"type": "boolean"}),
-        Form::Count => json!({"type": "integer", "minimum": 0}),
+        Form::Flag => json!({"anyOf": [{"type": "boolean"}, {"enum": ["yes", "no", "on", "off"]}]}),
+        Form::Count => json!({"type": ["integer", "string"], "minimum": 0, "pattern": "^[0-9_]+$"}),
         Form::Word(words) => json!({"enum": words}),
         Form::Fields(shape) => fields(shape),
         Form::Named(value) => json!({"type": ["object", "null"], "additionalProperties": form(value)}),
