@@ -6,6 +6,7 @@ mod dialect;
 mod lexer;
 mod manipulation;
 mod reader;
+mod respell;
 mod statement;
 
 use sqlparser::ast::{Expr, Query};

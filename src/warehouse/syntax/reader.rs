@@ -6,7 +6,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
 use super::dialect::GoogleSql;
-use super::{Kind, MAX_NESTING, MAX_OPERATORS, Options, Path, Sourced, Statement, lexer};
+use super::{Kind, MAX_NESTING, MAX_OPERATORS, Options, Path, Sourced, Statement, lexer, respell};
 
 pub type Parsed<T> = Result<T, ParserError>;
 
@@ -36,7 +36,8 @@ impl<'a> Reader<'a> {
     /// Reads the whole text with `read`.
     pub fn read<T>(sql: &'a str, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Result<T, String> {
         let too_deep = || format!("the SQL nests deeper than the limit of {MAX_NESTING} levels");
-        let (tokens, offsets) = lexer::lex(sql)?;
+        let (mut tokens, offsets) = lexer::lex(sql)?;
+        respell::respell(&mut tokens)?;
         if tokens.iter().filter(|token| is_operator(&token.token)).count() > MAX_OPERATORS {
             return Err(format!("the SQL has more operators than the limit of {MAX_OPERATORS}"));
         }

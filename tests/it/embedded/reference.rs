@@ -94,3 +94,16 @@ async fn every_case_gives_bigquerys_answer_or_is_refused_by_name() {
     let faults = futures::future::join_all(chosen.unwrap_or_else(files).into_iter().map(run)).await;
     assert_eq!(faults.iter().sum::<usize>(), 0);
 }
+
+#[test]
+fn every_supported_function_has_a_case_with_a_value() {
+    let all = files().iter().flat_map(|file| cases(file)).collect::<Vec<_>>();
+    let valued =
+        all.iter().filter(|case| !["error", "refused", "ok"].iter().any(|word| case.expected.starts_with(word)));
+    let text: String = valued.map(|case| format!(" {}", case.sql)).collect();
+    let words = text.split_inclusive(|character: char| !character.is_alphanumeric() && !"_.".contains(character));
+    let called: Vec<_> = words.filter_map(|word| word.strip_suffix('(')).collect();
+    let mut unchecked = dagdeck::warehouse::embedded::supported_functions();
+    unchecked.retain(|name| !called.contains(&name.as_str()));
+    assert_eq!(unchecked, [""; 0]);
+}

@@ -92,6 +92,7 @@ fn json(value: &Value, ty: &Type, wide: Wide) -> Option<Json> {
             digits
         }
         Type::Float => match text.parse::<f64>().ok()? {
+            float if float.is_finite() && wide != Wide::Text => return Some(Json::Number(format!("{float:e}"))),
             float if float.is_finite() => return Some(Json::Number(write_float(float))),
             float => wire::not_finite(float).to_owned(),
         },

@@ -54,6 +54,9 @@ fn find(a: &Arguments, path: &[Step]) -> Option<Json> {
 }
 
 fn at_path(a: &Arguments) -> Result<Option<Json>, String> {
+    if a.text(1).trim_start().starts_with(['l', 'L', 'r', 'R']) && a.text(1).contains(" $") {
+        return Err("the embedded warehouse does not support a lax JSONPath".to_owned());
+    }
     let path = path(a.text(1), a.text(2) == "standard").ok_or_else(|| format!("invalid JSONPath: {}", a.text(1)))?;
     Ok(find(a, &path))
 }

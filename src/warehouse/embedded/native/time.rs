@@ -157,7 +157,11 @@ fn read<T: fmt::Display>(a: &Arguments, ty: &str, read: fn(&mut Cursor) -> Optio
 
 fn read_timestamp(a: &Arguments) -> Answer {
     let (mut text, wrong) = (Cursor(a.text(0)), || format!("invalid TIMESTAMP: '{}'", a.text(0)));
-    let local = text.datetime().ok_or_else(wrong)?;
+    let mut local = text.datetime().ok_or_else(wrong)?;
+    // Only a timestamp keeps the fraction of a leap second.
+    if let Some(nanos) = a.text(0).split_once(":60").and_then(|(_, rest)| Cursor(rest).fraction(6)) {
+        local = shifted(local, SignedDuration::from_nanos(nanos.into()))?;
+    }
     let zone = match (text.0, a.optional(1)) {
         ("", default) => zone(default.unwrap_or("UTC"))?,
         (_, Some(_)) => return Err(format!("'{}' has a time zone of its own", a.text(0))),

@@ -5,13 +5,13 @@ use sqlparser::ast::{FunctionArgumentClause, HavingBound, HavingBoundKind, NullT
 use super::builtin::{self, Brackets, Class, apply_within};
 use super::call::Call;
 use super::query::sort_key;
-use super::{Scope, Typed};
+use super::{Known, Scope, Typed};
 use crate::warehouse::Result;
 use crate::warehouse::embedded::error::{invalid, unsupported};
 use crate::warehouse::embedded::quote;
-use crate::warehouse::embedded::types::Type;
+use crate::warehouse::embedded::types::{Field, Type};
 
-pub const SPECIAL: &[&str] = &["GROUPING"];
+pub const SPECIAL: &[&str] = &["APPROX_TOP_COUNT", "GROUPING"];
 
 /// The aggregates whose result depends on the order of their rows.
 const ORDERED: [&str; 3] = ["ARRAY_AGG", "ARRAY_CONCAT_AGG", "STRING_AGG"];
@@ -21,6 +21,24 @@ struct Modifiers {
     order: Vec<String>,
     limit: Option<i64>,
     nulls: Option<NullTreatment>,
+}
+
+/// The commonest values with their exact counts.
+fn top_count(values: &[Typed], brackets: &Brackets) -> Result<Typed> {
+    let [value, Typed { known: Known::Int(count @ 1..), .. }] = values else {
+        return Err(invalid("APPROX_TOP_COUNT takes a value and a positive integer literal"));
+    };
+    let value = value.clone().settled()?;
+    let field = |name: &str, ty| Field { name: name.to_owned(), ty };
+    let ty = Type::Struct(vec![field("value", value.ty), field("count", Type::Int)]).array();
+    // In a list, a NULL is counted too.
+    let counts = format!("map_entries(histogram{}[{}]{})", brackets.open, value.sql, brackets.close);
+    let sorted =
+        format!("list_sort(list_transform({counts}, lambda entry: {{n: -entry.value::BIGINT, one: entry.key}}))");
+    let top = format!(
+        "list_transform(list_slice({sorted}, 1, {count}), lambda entry: {{value: entry.one[1], count: -entry.n}})"
+    );
+    Ok(Typed::new(format!("CAST({top} AS {})", ty.duckdb()), ty))
 }
 
 impl Scope<'_> {
@@ -66,6 +84,7 @@ impl Scope<'_> {
         if let (Some(value), Some((_, own))) = (values.first_mut(), self.tables.columns.first())
             && self.reads.get() == reads
             && over.is_none()
+            && self.filter.is_none()
             && !value.is_constant()
         {
             value.sql = format!("(CASE WHEN {} IS NULL OR true THEN {} END)", own.sql, value.sql);
@@ -77,6 +96,10 @@ impl Scope<'_> {
         let name = match (name, modifiers.limit) {
             ("COUNT", _) if call.star => "count_rows",
             ("STRING_AGG", Some(_)) => "strings",
+            ("ARRAY_CONCAT_AGG", Some(limit)) => {
+                return apply_within("first_arrays", &[values, vec![Typed::int(limit)]].concat(), Some(&brackets));
+            }
+            ("APPROX_TOP_COUNT", _) => return top_count(&values, &brackets),
             _ => name,
         };
         let whole = apply_within(name, &values, Some(&brackets))?;

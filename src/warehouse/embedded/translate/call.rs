@@ -147,7 +147,7 @@ fn scalar(name: &str, values: &[Typed]) -> Result<Typed> {
                 Ok(Typed::new(format!("(CASE WHEN {} THEN NULL ELSE {} END)", equal.sql, value.sql), ty))
             })
         }
-        ("TYPEOF", [value]) if value.ty == Type::Null => Ok(Typed::text("NULL").no_literal()),
+        ("TYPEOF", [value]) if value.sql == "NULL" => Ok(Typed::text("NULL").no_literal()),
         ("TYPEOF", [value]) => Ok(Typed::text(&value.ty.to_string()).no_literal()),
         ("CONTAINS_SUBSTR", [value, Typed { known: Known::Text(_), .. }]) if value.ty != Type::String => {
             Err(unsupported(format!("CONTAINS_SUBSTR on a value of type {}", value.ty)))

@@ -127,8 +127,7 @@ impl Scope<'_> {
     pub fn change(&self, change: &Change, found: &Found) -> Result<Rewrite> {
         let (table, alias) = (&*found.table, self.translator.alias());
         let name = change.alias.clone().unwrap_or_else(|| table.name.clone());
-        let range =
-            Range { alias: name, columns: columns(table, &alias), hidden: Vec::new(), value: None, present: None };
+        let range = Range { alias: name, columns: columns(table, &alias), ..Range::default() };
         let target = Target { table, from: format!("{} AS {alias}", found.sql), alias, range };
         let mut tables = Tables::from(target.range.clone());
         let mut conflicts = None;

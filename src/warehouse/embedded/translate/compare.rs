@@ -141,9 +141,12 @@ impl Scope<'_> {
         let (joint, patterns) = match (pattern, call) {
             (Expr::Tuple(patterns), _) if any => (" OR ", patterns.iter().collect()),
             (Expr::Nested(pattern), _) if any => (" OR ", vec![&**pattern]),
+            (_, Some(call)) if any && call.name == "UNNEST" && !not => {
+                return apply("like_any", &self.expressions(std::iter::once(value).chain(call.arguments))?);
+            }
             (_, Some(call)) if call.name == "SOME" => (" OR ", call.arguments),
             (_, Some(call)) if call.name == "ALL" => (" AND ", call.arguments),
-            _ if any => return Err(unsupported("LIKE ANY over an array or a subquery")),
+            _ if any => return Err(unsupported("this form of LIKE ANY")),
             _ => return like(&self.expression(value)?, &self.expression(pattern)?),
         };
         quantified(&self.expressions(std::iter::once(value).chain(patterns))?, joint, like)

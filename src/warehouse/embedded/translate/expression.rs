@@ -6,15 +6,19 @@ use sqlparser::ast::{
 
 use super::builtin::apply;
 use super::call::{Call, as_text};
+use super::cast::safely;
 use super::coerce::unify;
 use super::compare::{compare, distinct, is_simple, negated};
 use super::select::implicit_name;
 use super::typed::share;
-use super::{Known, Relation, Scope, Typed};
+use super::{Known, Relation, Scope, Typed, cast_format};
 use crate::warehouse::Result;
 use crate::warehouse::embedded::error::{invalid, unsupported};
 use crate::warehouse::embedded::quote;
 use crate::warehouse::embedded::types::Type;
+
+/// How many of the conditions before it may keep one from being tested.
+const GUARDS: usize = 4;
 
 impl Scope<'_> {
     pub fn expression(&self, expression: &Expr) -> Result<Typed> {
@@ -62,7 +66,11 @@ impl Scope<'_> {
             Expr::In { expr, target, negated: not, .. } => Ok(negated(self.among(expr, target)?, *not)),
             Expr::Between { expr, negated: not, low, high } => Ok(negated(self.between(expr, low, high)?, *not)),
             Expr::Like { negated, any, expr, pattern, escape_char: None } => self.like(expr, pattern, *any, *negated),
-            Expr::Cast { format: Some(_), .. } => Err(unsupported("CAST with a FORMAT")),
+            Expr::Cast { kind, expr, data_type, format: Some(format) } => {
+                let (value, to) = (self.expression(expr)?, Type::written(data_type)?);
+                let cast = |values: &[Typed]| cast_format::cast(values.first().unwrap_or(&value), &to, format);
+                if *kind == CastKind::SafeCast { safely(std::slice::from_ref(&value), cast) } else { cast(&[]) }
+            }
             Expr::Cast { kind, expr, data_type, .. } => {
                 let to = Type::written(data_type)?;
                 match (kind, &**expr, &to) {
@@ -157,8 +165,22 @@ impl Scope<'_> {
         }
         operands.push(rest);
         let keyword = operator.to_string();
-        let operands = operands.into_iter().rev().map(|operand| self.condition(operand, &keyword));
-        Ok(Typed::test(quote::joined(operands.collect::<Result<Vec<_>>>()?, &format!(" {keyword} "))))
+        let undecided = if *operator == BinaryOperator::And { "IS NOT FALSE" } else { "IS NOT TRUE" };
+        let (mut tests, mut guards) = (Vec::new(), Vec::<String>::new());
+        for operand in operands.into_iter().rev() {
+            let test = self.expression(operand)?.expect(&Type::Bool, &keyword)?;
+            // Models count on `x != 0 AND 1 / x > 2` going from left to right, which DuckDB does not always do.
+            // What may be the key of a join is left as it is.
+            let is_key = matches!(operand, Expr::BinaryOp { op: BinaryOperator::Eq, left, right } if !is_literal(left) && !is_literal(right));
+            tests.push(match &guards[guards.len().saturating_sub(GUARDS)..] {
+                earlier @ [_, ..] if test.can_fail() && !is_key => {
+                    format!("(CASE WHEN {} THEN {} END)", earlier.join(" AND "), test.sql)
+                }
+                _ => test.sql.clone(),
+            });
+            guards.extend(test.is_short().then(|| format!("{} {undecided}", test.sql)));
+        }
+        Ok(Typed::test(quote::joined(tests, &format!(" {keyword} "))))
     }
 
     fn access(&self, root: &Expr, chain: &[AccessExpr]) -> Result<Typed> {
@@ -250,6 +272,10 @@ impl Scope<'_> {
         };
         Typed::structure(values.iter().enumerate().map(member).collect::<Result<_>>()?)
     }
+}
+
+fn is_literal(expression: &Expr) -> bool {
+    matches!(expression, Expr::Value(_) | Expr::TypedString(_))
 }
 
 fn number(digits: &str) -> Result<Typed> {

@@ -1,15 +1,15 @@
 //! A `FROM` clause: joins, subqueries and `UNNEST`.
 
-use sqlparser::ast::{Ident, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins};
+use sqlparser::ast::{Ident, Join, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins};
 
 use super::coerce::unify;
 use super::compare::compare;
 use super::scope::{Named, Range, Tables, located, only};
 use super::{Scope, Typed};
-use crate::warehouse::Result;
 use crate::warehouse::embedded::error::{invalid, unsupported};
 use crate::warehouse::embedded::quote;
 use crate::warehouse::embedded::types::Type;
+use crate::warehouse::{Result, syntax};
 
 #[derive(Default)]
 pub struct From {
@@ -71,6 +71,11 @@ impl Scope<'_> {
         Ok(joined.unwrap_or_default())
     }
 
+    /// One more join, in a pipe.
+    pub(super) fn joined(&self, left: From, join: &Join) -> Result<From> {
+        self.join(left, &join.relation, kind(&join.join_operator)?, true)
+    }
+
     fn join(&self, mut left: From, factor: &TableFactor, how: (&str, &JoinConstraint), marked: bool) -> Result<From> {
         let (keyword, constraint) = how;
         let mut right = self.factor(factor, &left.tables, marked)?;
@@ -106,6 +111,7 @@ impl Scope<'_> {
                 let (Some(first), Some(last)) = (parts.first(), parts.last()) else {
                     return Err(invalid("a table's name is missing"));
                 };
+                let weak = alias.is_none() && parts.len() > 1 && first.span == last.span;
                 let alias = alias_or(alias.as_ref(), &last.value)?;
                 let is_range = |tables: &Tables| tables.range(&first.value).is_some();
                 // `FROM t, t.items` reads an array, unless `t` is also a dataset with such a table.
@@ -116,9 +122,9 @@ impl Scope<'_> {
                     }
                 }
                 let arguments = args.as_ref().map(|arguments| arguments.args.as_slice());
-                self.source(&crate::warehouse::syntax::path(name), arguments, alias, marked)
-                    .map(From::of)
-                    .map_err(located(first))
+                let (sql, range) =
+                    self.source(&syntax::path(name), arguments, alias, marked).map_err(located(first))?;
+                Ok(From::of((sql, Range { weak, ..range })))
             }
             TableFactor::Derived { lateral: false, subquery, alias, .. } => {
                 Ok(From::of(self.query(subquery)?.range(self.translator, alias_or(alias.as_ref(), "")?, marked)))

@@ -1,5 +1,8 @@
 //! The `INFORMATION_SCHEMA` views that list tables and columns.
 
+use jiff::Timestamp;
+
+use super::query::combine;
 use super::scope::Named;
 use super::{Found, Relation, Scope, Typed};
 use crate::model::TableName;
@@ -10,6 +13,9 @@ use crate::warehouse::embedded::table::{Form, Table};
 use crate::warehouse::embedded::types::Type;
 
 type Row = Vec<Typed>;
+type RowsOf = fn(&Table) -> Vec<Row>;
+
+const HEADER: [&str; 3] = ["table_catalog", "table_schema", "table_name"];
 
 /// `None` if the path names no such view. A region, or no dataset, stands for every dataset.
 pub fn view(scope: &Scope, path: &[String]) -> Option<Result<Relation>> {
@@ -21,12 +27,53 @@ pub fn view(scope: &Scope, path: &[String]) -> Option<Result<Relation>> {
     let dataset = if dataset.starts_with("region-") { "" } else { dataset }.to_owned();
     let name = TableName { project: (!project.is_empty()).then(|| project.join(".")), dataset, table: String::new() };
     let found = scope.translator.catalog.tables(scope.home.as_deref(), &name);
-    Some(found.and_then(|found| listing(&view.to_uppercase(), &found)))
+    Some(found.and_then(|found| match view.to_uppercase().as_str() {
+        "PARTITIONS" if !found.is_empty() => partitions(&found),
+        view => listing(view, &found),
+    }))
+}
+
+/// A row for each partition that has rows, and one for each table that has no partitions.
+fn partitions(found: &[Found]) -> Result<Relation> {
+    let of_table = |Found { table, sql, .. }: &Found| {
+        let id = table.partition_id().unwrap_or_else(|| Typed::null(Type::String).sql);
+        let changes = table.partitioning.iter().flat_map(|by| &by.changed);
+        let changes =
+            changes.map(|(changed, at)| format!(" WHEN {id} = {} THEN {}", quote::text(changed), time(Some(*at)).sql));
+        let built = time(table.partitioning.as_ref().map(|by| by.built).or(table.modified));
+        let modified =
+            format!("any_value(CASE WHEN false THEN NULL{} ELSE {} END)", changes.collect::<String>(), built.sql);
+        let own = [
+            ("partition_id", Typed::new(&id, Type::String)),
+            ("total_rows", Typed::new("count(*)", Type::Int)),
+            ("last_modified_time", Typed::new(modified, Type::Timestamp)),
+        ];
+        let columns = HEADER.into_iter().zip(names(table)).chain(own).map(|(name, value)| (name.to_owned(), value));
+        let groups = if table.partitioning.is_some() { format!(" GROUP BY {id}") } else { String::new() };
+        let none = if table.form == Form::Table { "" } else { " HAVING false" };
+        let source = if table.form == Form::Table { format!(" FROM {sql}") } else { String::new() };
+        Relation::select("SELECT", columns.collect(), &format!("{source}{groups}{none}"))
+    };
+    combine("UNION ALL", found.iter().map(of_table).collect())
+}
+
+fn names(table: &Table) -> [Typed; 3] {
+    [optional(table.project.as_deref()), Typed::text(table.dataset()), Typed::text(&table.name)]
+}
+
+fn time(time: Option<Timestamp>) -> Typed {
+    let known =
+        time.map(|time| Typed::constant(format!("make_timestamptz({})", time.as_microsecond()), Type::Timestamp));
+    known.unwrap_or(Typed::null(Type::Timestamp))
 }
 
 fn listing(view: &str, found: &[Found]) -> Result<Relation> {
-    let (own, rows): (&[(&str, Type)], fn(&Table) -> Vec<Row>) = match view {
+    let (own, rows): (&[(&str, Type)], RowsOf) = match view {
         "TABLES" => (&[("table_type", Type::String), ("creation_time", Type::Timestamp)], table_rows),
+        "PARTITIONS" => (
+            &[("partition_id", Type::String), ("total_rows", Type::Int), ("last_modified_time", Type::Timestamp)],
+            |_| Vec::new(),
+        ),
         "VIEWS" => (&[("view_definition", Type::String)], view_rows),
         "TABLE_OPTIONS" => (&[("option_name", Type::String), ("option_value", Type::String)], option_rows),
         "COLUMNS" => (
@@ -50,12 +97,12 @@ fn listing(view: &str, found: &[Found]) -> Result<Relation> {
         ),
         _ => return Err(unsupported(format!("INFORMATION_SCHEMA.{view}"))),
     };
-    let header = ["table_catalog", "table_schema", "table_name"].map(|name| (name, Type::String));
+    let header = HEADER.map(|name| (name, Type::String));
     let header: Vec<_> = header.iter().chain(own).collect();
     // A first row of NULLs gives the columns their types even when there is no table.
     let mut values = vec![quote::list(header.iter().map(|(_, ty)| Typed::null(ty.clone()).sql))];
     for Found { table, .. } in found {
-        let names = [optional(table.project.as_deref()), Typed::text(table.dataset()), Typed::text(&table.name)];
+        let names = names(table);
         values.extend(rows(table).iter().map(|row| quote::list(names.iter().chain(row).map(|value| &value.sql))));
     }
     let read = |(name, ty): &&(&str, Type)| ((*name).to_owned(), Typed::new(*name, ty.clone()));
@@ -71,8 +118,7 @@ fn optional(text: Option<&str>) -> Typed {
 
 fn table_rows(table: &Table) -> Vec<Row> {
     let kind = if table.form == Form::Table { "BASE TABLE".to_owned() } else { table.noun().to_uppercase() };
-    let created = table.created.and_then(|time| Typed::literal(&format!("{time:.6}"), &Type::Timestamp).ok());
-    vec![vec![Typed::text(&kind), created.unwrap_or(Typed::null(Type::Timestamp))]]
+    vec![vec![Typed::text(&kind), time(table.created)]]
 }
 
 fn view_rows(table: &Table) -> Vec<Row> {

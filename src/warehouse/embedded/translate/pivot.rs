@@ -122,6 +122,6 @@ impl Scope<'_> {
 }
 
 /// Whether translated SQL reads a column, where `c1` is not the start of `c10`.
-fn mentions(sql: &str, column: &str) -> bool {
+pub fn mentions(sql: &str, column: &str) -> bool {
     sql.split(column).skip(1).any(|after| !after.starts_with(|next: char| next.is_ascii_digit()))
 }

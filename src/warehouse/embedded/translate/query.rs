@@ -1,10 +1,12 @@
 //! A whole query: `WITH`, set operations, `ORDER BY` and `LIMIT`.
 
 use sqlparser::ast::{
-    Cte, Expr, LimitClause, OrderByExpr, OrderByKind, OrderBySort, Query, SetExpr, SetOperator, SetQuantifier, Value,
+    Cte, Expr, LimitClause, OrderByExpr, OrderByKind, OrderBySort, Query, SelectFlavor, SetExpr, SetOperator,
+    SetQuantifier, Value,
 };
 
 use super::coerce::supertype;
+use super::from::From;
 use super::relation::column_name;
 use super::scope::{Named, Tables, located, only};
 use super::{Known, Relation, Scope, Typed};
@@ -50,9 +52,6 @@ impl Scope<'_> {
     }
 
     fn whole_query(&self, query: &Query, in_order: bool) -> Result<Relation> {
-        if !query.pipe_operators.is_empty() {
-            return Err(unsupported("pipe syntax"));
-        }
         if query.fetch.is_some() || !query.locks.is_empty() || query.for_clause.is_some() {
             return Err(invalid("FETCH and FOR are not GoogleSQL"));
         }
@@ -67,14 +66,27 @@ impl Scope<'_> {
             Some(OrderByKind::All(_)) => return Err(unsupported("ORDER BY ALL")),
             None => &[],
         };
-        let limit = scope.limit(query.limit_clause.as_ref())?;
+        let mut limit = scope.limit(query.limit_clause.as_ref())?;
+        let mut pipes = query.pipe_operators.as_slice();
         let mut relation = match &*query.body {
+            SetExpr::Select(select) if select.flavor == SelectFlavor::FromFirstNoSelect => {
+                if !order.is_empty() || !limit.is_empty() || select.selection.is_some() {
+                    return Err(invalid("a query that starts with FROM goes on with |>"));
+                }
+                scope.piped(scope.from(&select.from)?, std::mem::take(&mut pipes))?
+            }
             SetExpr::Select(select) => scope.select(select, order, in_order)?,
-            SetExpr::Query(inner) if order.is_empty() && limit.is_empty() && definitions.is_empty() => {
+            SetExpr::Query(inner)
+                if order.is_empty() && limit.is_empty() && definitions.is_empty() && pipes.is_empty() =>
+            {
                 return scope.query_in_order(inner, in_order);
             }
             body => scope.sorted(scope.set(body)?, order)?,
         };
+        if !pipes.is_empty() {
+            relation.sql += &std::mem::take(&mut limit);
+            relation = scope.piped(From::of(relation.range(self.translator, String::new(), false)), pipes)?;
+        }
         if !definitions.is_empty() {
             let keyword = if recursive { "WITH RECURSIVE" } else { "WITH" };
             relation.sql = format!("{keyword} {} {}", quote::list(definitions), relation.sql);
@@ -163,7 +175,7 @@ impl Scope<'_> {
             _ => return Err(invalid("a query must start with SELECT or WITH")),
         };
         let keyword = match (operator, quantifier) {
-            (SetOperator::Union, SetQuantifier::All | SetQuantifier::AllByName) => "UNION ALL",
+            (SetOperator::Union, SetQuantifier::All | SetQuantifier::AllByName | SetQuantifier::ByName) => "UNION ALL",
             (SetOperator::Union, SetQuantifier::Distinct | SetQuantifier::DistinctByName) => "UNION",
             (SetOperator::Except, SetQuantifier::Distinct | SetQuantifier::DistinctByName) => "EXCEPT",
             (SetOperator::Intersect, SetQuantifier::Distinct | SetQuantifier::DistinctByName) => "INTERSECT",
@@ -184,8 +196,27 @@ impl Scope<'_> {
             let by_name = matches!(quantifier, SetQuantifier::AllByName | SetQuantifier::DistinctByName);
             relations.push(if by_name { reordered(relation, &first.columns)? } else { relation });
         }
-        combine(keyword, relations)
+        combine(keyword, if *quantifier == SetQuantifier::ByName { padded(relations)? } else { relations })
     }
+}
+
+/// For `FULL OUTER UNION ALL BY NAME`: each query with the columns of all.
+fn padded(relations: Vec<Relation>) -> Result<Vec<Relation>> {
+    let mut names = indexmap::IndexMap::new();
+    for (name, _) in relations.iter().flat_map(|relation| &relation.columns) {
+        names.entry(name.to_lowercase()).or_insert_with(|| name.clone());
+    }
+    if names.contains_key("") {
+        return Err(invalid("each column of a set operation BY NAME needs a name"));
+    }
+    let pad = |relation: Relation| {
+        let column = |name: &String| {
+            Ok((name.clone(), only(&relation.columns, name)?.cloned().unwrap_or(Typed::null(Type::Null))))
+        };
+        let columns = names.values().map(column).collect::<Result<_>>()?;
+        Ok(relation.project(columns))
+    };
+    relations.into_iter().map(pad).collect()
 }
 
 fn reordered(relation: Relation, like: &[Named]) -> Result<Relation> {

@@ -76,7 +76,7 @@ impl Relation {
         let columns = self.read_from(&alias);
         let range = match columns.first().filter(|_| self.of_values) {
             Some((_, value)) => Range::of_values(name, value.clone()),
-            None => Range { alias: name, columns, hidden: Vec::new(), value: None, present },
+            None => Range { alias: name, columns, present, ..Range::default() },
         };
         (sql, range)
     }
@@ -94,6 +94,6 @@ impl Range {
     pub fn of_values(alias: String, value: Typed) -> Self {
         let columns =
             if matches!(value.ty, Type::Struct(_)) { value.fields() } else { vec![(alias.clone(), value.clone())] };
-        Self { alias, columns, hidden: Vec::new(), value: Some(value), present: None }
+        Self { alias, columns, value: Some(value), ..Self::default() }
     }
 }

@@ -13,9 +13,11 @@ use crate::warehouse::{Result, WarehouseError};
 pub type Named = (String, Typed);
 
 /// A table of a `FROM` clause.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Range {
     pub alias: String,
+    /// The alias is the end of a whole name in backticks, so a column of that name hides it and others may have it too.
+    pub weak: bool,
     pub columns: Vec<Named>,
     /// Such as `_TABLE_SUFFIX`, which `*` leaves out.
     pub hidden: Vec<Named>,
@@ -97,13 +99,13 @@ impl Range {
 
 impl Tables {
     pub fn range(&self, alias: &str) -> Option<&Range> {
-        self.ranges.iter().find(|range| range.alias.eq_ignore_ascii_case(alias))
+        let named = || self.ranges.iter().filter(|range| range.alias.eq_ignore_ascii_case(alias));
+        named().find(|range| !range.weak).or_else(|| named().next().filter(|_| named().count() == 1))
     }
 
     pub fn add(&mut self, other: Self) -> Result<()> {
-        if let Some(range) =
-            other.ranges.iter().find(|range| !range.alias.is_empty() && self.range(&range.alias).is_some())
-        {
+        let taken = |range: &Range| self.range(&range.alias).is_some_and(|known| !known.weak && !range.weak);
+        if let Some(range) = other.ranges.iter().find(|range| !range.alias.is_empty() && taken(range)) {
             return Err(invalid(format!("duplicate table alias {} in the same FROM clause", range.alias)));
         }
         self.ranges.extend(other.ranges);
@@ -114,7 +116,8 @@ impl Tables {
 
     /// The value that a path starts with, and how many of its names that took.
     fn find(&self, first: &str, second: Option<&str>) -> Result<Option<(Typed, usize)>> {
-        let Some(range) = self.range(first) else {
+        let is_column = || self.columns.iter().any(|(name, _)| name.eq_ignore_ascii_case(first));
+        let Some(range) = self.range(first).filter(|range| !range.weak || !is_column()) else {
             return Ok(only(self.columns.iter().chain(&self.hidden), first)?.map(|column| (column.clone(), 1)));
         };
         let column = second.map(|name| only(range.columns.iter().chain(&range.hidden), name)).transpose()?.flatten();

@@ -1,10 +1,13 @@
 //! One `SELECT`: its list, grouping and filters.
 
+use std::cell::RefCell;
+
 use sqlparser::ast::{
     AccessExpr, Distinct, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr, OrderByExpr, Select,
     SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, ValueTableMode, WildcardAdditionalOptions,
 };
 
+use super::pivot::mentions;
 use super::query::{ordinal, sort_key};
 use super::relation::column_name;
 use super::scope::{Named, located, only};
@@ -64,8 +67,18 @@ impl Scope<'_> {
             return Err(invalid(format!("column {name} of type {} cannot be used in SELECT DISTINCT", value.ty)));
         }
         let mut keys = order.iter().map(|item| scope.output_key(item, as_struct)).collect::<Result<Vec<_>>>()?;
-        if in_order && keys.is_empty() && !distinct && groups.is_empty() && scope.aggregates.get() == 0 {
-            keys.extend(scope.order.clone());
+        let mut head = if distinct { "SELECT DISTINCT" } else { "SELECT" };
+        let keeps_order = in_order && keys.is_empty() && groups.is_empty() && scope.aggregates.get() == 0;
+        match scope.order.as_ref().filter(|_| keeps_order) {
+            Some(order) if !distinct => keys.push(order.clone()),
+            // Distinct elements come in the order of their first places.
+            Some(order) if scope.windowed.get() == 0 && !columns.iter().any(|(_, value)| value.is_volatile()) => {
+                let all = columns.iter().map(|(_, value)| group_key(value)).collect::<Result<Vec<_>>>()?;
+                rest += &format!(" GROUP BY {}", quote::list(all));
+                keys.push(format!("min([{order}])"));
+                head = "SELECT";
+            }
+            _ => {}
         }
         if !keys.is_empty() {
             rest += &format!(" ORDER BY {}", quote::list(keys));
@@ -74,7 +87,7 @@ impl Scope<'_> {
         if mode.is_some() && columns.len() != 1 {
             return Err(invalid("SELECT AS VALUE takes one column"));
         }
-        let relation = Relation::select(if distinct { "SELECT DISTINCT" } else { "SELECT" }, columns, &rest);
+        let relation = Relation::select(head, columns, &rest);
         Ok(Relation { of_values: mode.is_some(), ..relation })
     }
 
@@ -101,7 +114,7 @@ impl Scope<'_> {
     }
 
     /// The columns, and those of them that `GROUP BY ALL` groups by.
-    fn list(&self, items: &[SelectItem]) -> Result<(Vec<Named>, Vec<Typed>)> {
+    pub(super) fn list(&self, items: &[SelectItem]) -> Result<(Vec<Named>, Vec<Typed>)> {
         let (mut columns, mut keys) = (Vec::new(), Vec::new());
         for item in items {
             let before = (self.reads.get(), self.aggregates.get() + self.windowed.get());
@@ -172,22 +185,35 @@ impl Scope<'_> {
     }
 
     fn groups(&self, group_by: &GroupByExpr, columns: &[Named], all: Vec<Typed>) -> Result<String> {
+        let keys = RefCell::default();
         let items = match group_by {
             GroupByExpr::Expressions(items, _) if items.is_empty() => return Ok(String::new()),
-            GroupByExpr::Expressions(items, _) => items.iter().map(|item| self.group(item, columns)).collect(),
+            GroupByExpr::Expressions(items, _) => items.iter().map(|item| self.group(item, columns, &keys)).collect(),
             GroupByExpr::All(_) => all.iter().map(group_key).collect::<Result<Vec<_>>>(),
         }?;
+        // Where a column is rolled up, BigQuery works out from it even an expression that is a key of its own.
+        let keys: Vec<(String, bool)> = keys.take();
+        let is_made_of_key =
+            |(sql, listed): &(String, bool)| !listed && keys.iter().any(|(key, _)| key != sql && mentions(sql, key));
+        let has_sets =
+            |item: &String| ["ROLLUP (", "CUBE (", "GROUPING SETS ("].iter().any(|start| item.starts_with(start));
+        if items.iter().any(has_sets) && keys.iter().any(is_made_of_key) {
+            return Err(unsupported(
+                "a grouping set with both a column and an expression of it; group by the expression's alias",
+            ));
+        }
         Ok(format!(" GROUP BY {}", if items.is_empty() { "()".to_owned() } else { quote::list(items) }))
     }
 
-    fn group(&self, item: &Expr, columns: &[Named]) -> Result<String> {
+    /// Adds each key to `keys`, with whether it was named by its alias or position.
+    fn group(&self, item: &Expr, columns: &[Named], keys: &RefCell<Vec<(String, bool)>>) -> Result<String> {
         let several = |items: &[Expr]| {
-            let keys = items.iter().map(|item| self.group(item, columns)).collect::<Result<Vec<_>>>()?;
+            let keys = items.iter().map(|item| self.group(item, columns, keys)).collect::<Result<Vec<_>>>()?;
             Ok(quote::list(keys))
         };
         let sets = |keyword: &str, sets: &[Vec<Expr>]| {
             let set = |set: &Vec<Expr>| match set.as_slice() {
-                [nested] if rollup_or_cube(nested).is_some() => self.group(nested, columns),
+                [nested] if rollup_or_cube(nested).is_some() => self.group(nested, columns, keys),
                 _ => several(set).map(|keys| format!("({keys})")),
             };
             Ok(format!("{keyword} ({})", quote::list(sets.iter().map(set).collect::<Result<Vec<_>>>()?)))
@@ -199,11 +225,13 @@ impl Scope<'_> {
             Expr::Rollup(items) => return sets("ROLLUP", items),
             Expr::Cube(items) => return sets("CUBE", items),
             Expr::GroupingSets(items) => return sets("GROUPING SETS", items),
-            Expr::Tuple(items) if items.is_empty() => return Ok("()".to_owned()),
+            Expr::Tuple(items) => return Ok(format!("({})", several(items)?)),
             Expr::Identifier(name) => only(columns, &name.value).map_err(located(name))?,
             other => ordinal(other, columns.len())?.and_then(|at| columns.get(at)).map(|(_, value)| value),
         };
-        listed.map_or_else(|| group_key(&self.expression(item)?), group_key)
+        let key = listed.map_or_else(|| group_key(&self.expression(item)?), group_key)?;
+        keys.borrow_mut().push((key.clone(), listed.is_some()));
+        Ok(key)
     }
 }
 

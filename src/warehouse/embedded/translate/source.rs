@@ -7,7 +7,7 @@ use sqlparser::ast::FunctionArg;
 use super::query::combine;
 use super::relation::mark;
 use super::scope::{Named, Range};
-use super::{Found, Relation, Scope, Typed, information, table_name};
+use super::{Found, Relation, Scope, Typed, builtin, information, table_name};
 use crate::model::TableName;
 use crate::warehouse::embedded::error::invalid;
 use crate::warehouse::embedded::quote;
@@ -57,10 +57,7 @@ impl Scope<'_> {
         }
         let alias = translator.alias();
         let (sql, present) = mark(found.sql, &alias, marked);
-        Ok((
-            sql,
-            Range { alias: name, columns: columns(&found.table, &alias), hidden: Vec::new(), value: None, present },
-        ))
+        Ok((sql, Range { alias: name, columns: columns(&found.table, &alias), present, ..Range::default() }))
     }
 
     /// A temporary or stored table or view.
@@ -121,13 +118,13 @@ impl Scope<'_> {
             for wanted in &newest.table.columns {
                 let value = own.iter().find(|(name, _)| name.eq_ignore_ascii_case(&wanted.name));
                 let value = value.map_or(Some(Typed::null(wanted.ty.clone())), |(_, value)| widened(value, &wanted.ty));
+                // As in BigQuery, it fails only a query that reads this column of this table.
                 let differs = || {
-                    format!(
-                        "column {} has another type in {} than in {}",
-                        wanted.name, found.table.name, newest.table.name
-                    )
+                    let (column, older, newer) = (&wanted.name, &found.table.name, &newest.table.name);
+                    let message = format!("column {column} has another type in {older} than in {newer}");
+                    builtin::apply("ERROR", &[Typed::text(&message)])?.cast(&wanted.ty)
                 };
-                columns.push((wanted.name.clone(), value.ok_or_else(|| invalid(differs()))?));
+                columns.push((wanted.name.clone(), value.map_or_else(differs, Ok)?));
             }
             let suffix = found.table.name.get(prefix.table.len()..).unwrap_or_default();
             columns.push(("_TABLE_SUFFIX".to_owned(), Typed::text(suffix)));

@@ -138,6 +138,7 @@ impl Scope<'_> {
         let part = interval.leading_field.as_ref().map(|part| part.to_string().to_uppercase()).unwrap_or_default();
         let count = self.expression(&interval.value)?;
         match &count.known {
+            Known::Text(text) if text.contains('.') => Err(unsupported("an INTERVAL with a fraction")),
             Known::Text(text) => Ok((Typed::literal(text, &Type::Int)?, part)),
             _ => Ok((count.expect(&Type::Int, "INTERVAL")?, part)),
         }

@@ -131,6 +131,13 @@ impl Typed {
         !self.is_constant() && (self.sql.contains("random()") || self.sql.contains("uuid()"))
     }
 
+    /// Whether it divides, indexes, parses or does anything else that commonly fails for some rows.
+    pub fn can_fail(&self) -> bool {
+        [RAISED, "dagdeck('read_", "dagdeck('parse_", "dagdeck('divide", "dagdeck('fail"]
+            .iter()
+            .any(|sign| self.sql.contains(sign))
+    }
+
     /// Whether evaluating it can neither fail nor cost anything: a literal or a column.
     pub fn is_plain(&self) -> bool {
         (self.is_constant() && !matches!(self.known, Known::Parts(_))) || !self.sql.contains('(')

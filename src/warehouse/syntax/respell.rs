@@ -1,0 +1,88 @@
+//! GoogleSQL that sqlparser has no rule for: respelled as tokens that it reads the same way, or refused by name.
+//!
+//! Every token keeps its place, so that offsets into the text stay true.
+
+use sqlparser::tokenizer::{Token, TokenWithSpan, Whitespace};
+
+const BLANK: Token = Token::Whitespace(Whitespace::Space);
+
+fn is(token: &Token, words: &[&str]) -> bool {
+    matches!(token, Token::Word(word) if word.quote_style.is_none() && words.iter().any(|known| word.value.eq_ignore_ascii_case(known)))
+}
+
+fn is_path(first: &Token, second: &Token) -> bool {
+    matches!(first, Token::Word(word) if word.quote_style.is_some() || *second == Token::Period)
+}
+
+/// The error names what has no tree here.
+pub fn respell(tokens: &mut [TokenWithSpan]) -> Result<(), String> {
+    let code: Vec<usize> = (0..tokens.len()).filter(|at| tokens[*at].token != BLANK).collect();
+    let mut literal = None;
+    for (place, &at) in code.iter().enumerate() {
+        let after_dot = place > 0 && tokens[code[place - 1]].token == Token::Period;
+        let ahead = |count: usize| code.get(place + count).map_or(&Token::EOF, |at| &tokens[*at].token);
+        let first = ahead(0);
+        let outer = usize::from(is(ahead(1), &["OUTER"]));
+        let before_set =
+            is(first, &["FULL", "LEFT", "INNER"]) && is(ahead(1 + outer), &["UNION", "EXCEPT", "INTERSECT"]);
+        let full_by_name =
+            before_set && is(first, &["FULL"]) && is(ahead(2 + outer), &["ALL"]) && is(ahead(3 + outer), &["BY"]);
+        let refused = match (first, ahead(1)) {
+            (_, Token::LParen) if is(ahead(2), &["MODEL", "TABLE"]) && is_path(ahead(3), ahead(4)) => {
+                Some(format!("passing a table or model to {first}"))
+            }
+            _ if after_dot => None,
+            _ if before_set && !full_by_name => Some(format!("{first} before a set operation")),
+            (_, second) if is(first, &["ALL", "DISTINCT"]) && is(second, &["CORRESPONDING", "STRICT"]) && place > 0 => {
+                is(&tokens[code[place - 1]].token, &["UNION", "EXCEPT", "INTERSECT"])
+                    .then(|| "CORRESPONDING".to_owned())
+            }
+            (_, Token::LParen) if is(first, &["WITH"]) => Some("the WITH expression".to_owned()),
+            (_, Token::LParen) if is(first, &["MATCH_RECOGNIZE"]) => Some("MATCH_RECOGNIZE".to_owned()),
+            (_, Token::Lt) if is(first, &["RANGE"]) => Some("the type RANGE".to_owned()),
+            (_, Token::LParen) if is(first, &["STRUCT"]) && *ahead(2) == Token::RParen => {
+                Some("a STRUCT with no fields".to_owned())
+            }
+            _ => None,
+        };
+        if let Some(what) = refused {
+            let start = tokens[at].span.start;
+            return Err(format!("the embedded warehouse does not support {what} at [{}:{}]", start.line, start.column));
+        }
+        if full_by_name {
+            // `UNION BY NAME` is no GoogleSQL, so it can stand for `FULL OUTER UNION ALL BY NAME`.
+            [0, outer, 2 + outer].into_iter().for_each(|count| tokens[code[place + count]].token = BLANK);
+        } else if is(first, &["FROM", "JOIN", "TABLE", "INTO", "VIEW"]) && !after_dot {
+            code.get(place + 1).into_iter().for_each(|next| quote_path(&mut tokens[*next..]));
+        }
+        // Strings that follow each other are one.
+        match (tokens[at].token.clone(), literal) {
+            (Token::SingleQuotedString(more), Some(start)) => {
+                tokens[at].token = BLANK;
+                let first: &mut TokenWithSpan = &mut tokens[start];
+                if let Token::SingleQuotedString(text) = &mut first.token {
+                    *text += &more;
+                }
+            }
+            (token, _) => literal = matches!(token, Token::SingleQuotedString(_)).then_some(at),
+        }
+    }
+    Ok(())
+}
+
+/// Puts backticks around a table's name such as `logs.events_*` or `acme-2b.raw.2024_orders`.
+fn quote_path(tokens: &mut [TokenWithSpan]) {
+    let is_word = |token: &Token| matches!(token, Token::Word(word) if word.quote_style.is_none());
+    let in_path = |token: &Token| {
+        is_word(token) || matches!(token, Token::Number(..) | Token::Minus | Token::Period | Token::Mul)
+    };
+    let length = tokens.iter().take(64).take_while(|token| in_path(&token.token)).count();
+    let path = &mut tokens[..length];
+    let text: String = path.iter().map(|token| token.token.to_string()).collect();
+    let runs_on = path.windows(2).any(|pair| matches!(pair[0].token, Token::Number(..)) && is_word(&pair[1].token));
+    if text.contains('.') && (runs_on || text.ends_with('*')) && path.first().is_some_and(|first| is_word(&first.token))
+    {
+        path.iter_mut().for_each(|token| token.token = BLANK);
+        path[0].token = Token::make_word(&text, Some('`'));
+    }
+}
