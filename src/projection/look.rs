@@ -40,6 +40,8 @@ pub struct Look<'a> {
     pub sampled: bool,
     /// Why the step's files do not compile.
     pub error: Option<&'a str>,
+    /// The step's actions are not known yet.
+    pub compiling: bool,
 }
 
 impl Look<'_> {
@@ -111,8 +113,15 @@ impl Projection {
             origin: self.origins.get(id).copied().filter(|_| !self.is_history()),
             sampled: status.is_some_and(|status| status.details.sampled)
                 || (self.run.sampled && children.iter().any(|&child| self.run.status(child).details.sampled)),
+            compiling: self.is_compiling(ix),
             error: self.compile_errors.get(id).map(String::as_str).filter(|_| !self.is_history()),
         }
+    }
+
+    pub fn is_compiling(&self, ix: Ix) -> bool {
+        let (node, id) = (&self.graph[ix], self.graph.id(ix));
+        let has_answer = || self.previews.contains_key(id) || self.compile_errors.contains_key(id);
+        node.spec.kind.expands() && node.children.is_empty() && !self.is_history() && !has_answer()
     }
 
     fn count(&self, nodes: impl Iterator<Item = Ix>) -> Progress {
@@ -170,12 +179,12 @@ impl Projection {
         roots.filter_map(|ix| self.graph.find(graph.id(ix).as_str())).collect()
     }
 
-    /// Whether the node, or (`None`) the shown run, has anything inside it in such a state.
-    pub fn has(&self, node: Option<Ix>, wanted: impl Fn(State) -> bool) -> bool {
+    /// Whether the node, or (`None`) the shown run, has anything inside it with such a status.
+    pub fn has(&self, node: Option<Ix>, wanted: impl Fn(&Status) -> bool) -> bool {
         let nodes = match node {
             Some(ix) => self.in_run(ix).map(|ix| self.run.graph.subtree(ix)).unwrap_or_default(),
             None => self.run.graph.walk(),
         };
-        nodes.into_iter().map(|ix| self.run.status(ix)).any(|status| status.selected && wanted(status.state))
+        nodes.into_iter().map(|ix| self.run.status(ix)).any(|status| status.selected && wanted(status))
     }
 }

@@ -21,7 +21,7 @@ use crate::engine::RunSummary;
 use crate::engine::session::{LastSeen, Owner, Update};
 use crate::journal::StateDir;
 use crate::model::{
-    Event, Evidence, Graph, ManifestState, Marks, NodeId, NodeSpec, Origin, Phase, Record, RunId, RunState,
+    Event, Evidence, Graph, ManifestState, Marks, NodeId, NodeSpec, Origin, Phase, Record, RunId, RunState, State,
 };
 
 pub struct Projection {
@@ -141,6 +141,12 @@ impl Projection {
             self.run.apply(record.time, &record.event);
             match &record.event {
                 Event::Expanded { step, .. } => expanded.push(step),
+                // Its table is being built here, and asking the warehouse again can take a while.
+                Event::Node(change) if change.state == State::Running && self.owner != Owner::Nobody => {
+                    if self.origins.get(&change.node) == Some(&Origin::Borrowed) {
+                        self.origins.remove(&change.node);
+                    }
+                }
                 Event::Outline(_) | Event::Ended { .. } => all = true,
                 _ => {}
             }

@@ -156,6 +156,13 @@ impl App {
         self.send(Intent::Show(run));
     }
 
+    /// Where files cannot be watched, this is how an edit shows up.
+    pub(super) fn edited(&mut self) {
+        if !self.seen.is_protected() {
+            self.send(Intent::Reload);
+        }
+    }
+
     fn edit(&mut self, node: Ix) {
         let project = &self.seen.project;
         // While the config is broken, it is the file that needs the edit.

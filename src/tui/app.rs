@@ -143,6 +143,7 @@ impl App {
             Update::Refused(why) => self.refuse(why.clone(), now),
             // An earlier run that is retried is the present again.
             Update::Owner(Owner::ThisSession) if self.seen.is_history() => self.show_run(None),
+            Update::Showing { .. } => _ = self.notice.take_if(|notice| !notice.is_refusal),
             Update::Working(working) => self.working = *working,
             Update::Manifest(manifest) if std::mem::take(&mut self.refreshing) => match manifest {
                 Ok(Some(_)) => self.say("the manifest is up to date"),
@@ -250,8 +251,8 @@ impl App {
         self.send(Intent::Quit);
     }
 
-    pub fn take_effects(&mut self) -> Vec<Effect> {
-        std::mem::take(&mut self.effects)
+    pub fn next_effect(&mut self) -> Option<Effect> {
+        (!self.effects.is_empty()).then(|| self.effects.remove(0))
     }
 
     /// How long the frame drawn at `now` stays right if nothing happens.

@@ -155,7 +155,8 @@ impl App {
                 Ok(theme) => self.settings.theme = theme,
                 Err(why) => self.refuse(why, self.now),
             },
-            None => self.refuse(format!("no match for `{}`", picker.input.value()), self.now),
+            // It stays open, so that keys typed ahead cannot act on the wrong node.
+            None => self.dialog = Some(Dialog::Pick(picker)),
         }
     }
 }

@@ -116,7 +116,7 @@ impl Driver<'_> {
                 }
                 () = sleep_until(due) => due,
             };
-            for effect in app.take_effects() {
+            while let Some(effect) = app.next_effect() {
                 match effect {
                     Effect::Send(intent) => self.session.send(intent),
                     Effect::Job(job) => {
@@ -132,6 +132,7 @@ impl Driver<'_> {
                         let (name, mut command) = users_program(&["EDITOR", "VISUAL"], "vi");
                         command.arg(path);
                         self.lend(app, screen, keyboard, (name, command), None).await?;
+                        app.edited();
                     }
                 }
             }

@@ -2,7 +2,11 @@
 
 use super::action::Action;
 use super::app::{App, Mode, Pane};
-use crate::model::{Ix, NodeId, NodeKind, State};
+use crate::model::{Ix, NodeId, NodeKind, State, Status};
+
+fn can_be_retried(status: &Status) -> bool {
+    status.state.ended_badly() || status.backoff
+}
 
 impl App {
     pub(super) fn check(&self, action: Action, node: Ix) -> Result<(), String> {
@@ -15,13 +19,13 @@ impl App {
                 let (history, trigger) = (self.hint(Action::History), self.hint(Action::Trigger));
                 format!("{id} is not in this run: {trigger} triggers it, and {history} opens an earlier run to retry")
             }
-            Action::Retry if !seen.has(Some(node), State::ended_badly) && !self.backs_off(node) => {
+            Action::Retry if !seen.has(Some(node), can_be_retried) => {
                 match look().state.filter(|state| state.ended_badly()) {
                     Some(_) => return Ok(()),
                     None => format!("nothing to retry: {id} is {}", look().word()),
                 }
             }
-            Action::RetryAll if !seen.has(None, State::ended_badly) => "nothing to retry in this run".to_owned(),
+            Action::RetryAll if !seen.has(None, can_be_retried) => "nothing to retry in this run".to_owned(),
             Action::Cancel if !seen.is_live() || look().state.is_none_or(State::has_ended) => {
                 format!("nothing to cancel: {id} is not under way")
             }
@@ -34,7 +38,9 @@ impl App {
             Action::Hold if let Some(by) = outer(look().held_by.map(|(by, _)| by)) => {
                 format!("{id} is held as part of {by}; release that")
             }
-            Action::NextFailure if !seen.has(None, |state| state == State::Failed) => "no failure in this run".into(),
+            Action::NextFailure if !seen.has(None, |status| status.state == State::Failed) => {
+                "no failure in this run".into()
+            }
             Action::NextMatch | Action::PreviousMatch if self.log.query.is_none() => {
                 format!("no search yet: go to the log and press {}", self.hint(Action::Find))
             }
@@ -52,10 +58,6 @@ impl App {
             _ => return Ok(()),
         };
         Err(why)
-    }
-
-    fn backs_off(&self, node: Ix) -> bool {
-        self.seen.status(node).is_some_and(|status| status.backoff)
     }
 
     fn has_wait(&self) -> bool {

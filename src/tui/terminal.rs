@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
@@ -12,6 +12,7 @@ use crossterm::terminal::{
 };
 use crossterm::{cursor, execute, queue, style};
 use nix::sys::signal::{Signal, raise};
+use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
 use ratatui::backend::CrosstermBackend;
 use tokio::sync::mpsc;
 
@@ -19,7 +20,11 @@ use tokio::sync::mpsc;
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
 const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
 
-static TAKEN: AtomicBool = AtomicBool::new(false);
+/// Whether the terminal is taken. While the lock is held, it is not given back.
+fn taken() -> MutexGuard<'static, bool> {
+    static TAKEN: Mutex<bool> = Mutex::new(false);
+    TAKEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// The terminal in raw mode on its alternate screen, until this is dropped or any thread panics.
 pub struct Screen {
@@ -46,8 +51,8 @@ impl Screen {
     }
 
     pub fn take_again(&mut self) -> io::Result<()> {
+        *taken() = true;
         enable_raw_mode()?;
-        TAKEN.store(true, Ordering::SeqCst);
         let mouse = style::Print(if self.mouse { MOUSE_ON } else { "" });
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, mouse)?;
         self.clear()
@@ -55,7 +60,7 @@ impl Screen {
 
     /// False after a panic, whose report must not be drawn over.
     pub fn is_taken(&self) -> bool {
-        TAKEN.load(Ordering::SeqCst)
+        *taken()
     }
 
     /// Makes the next frame paint every cell. ratatui's own `clear` waits for the terminal to report its cursor.
@@ -78,7 +83,7 @@ impl Drop for Screen {
 }
 
 pub fn give_back() {
-    if TAKEN.swap(false, Ordering::SeqCst) {
+    if std::mem::take(&mut *taken()) {
         // After a hang-up there is no terminal left to restore.
         let mouse = style::Print(MOUSE_OFF);
         let _ = execute!(
@@ -99,6 +104,15 @@ fn wake_keyboard() {
     let _ = raise(Signal::SIGWINCH);
 }
 
+/// crossterm is told of input only once, and forgets it if a resize comes at the same moment or a read leaves some
+/// behind. Setting the terminal's modes to what they are makes the system tell it again.
+fn recall_input() {
+    let taken = taken();
+    if *taken && let Ok(modes) = tcgetattr(io::stdin()) {
+        let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &modes);
+    }
+}
+
 /// A thread that sleeps until the terminal has an event.
 pub(super) struct Keyboard {
     events: mpsc::UnboundedReceiver<Event>,
@@ -117,6 +131,7 @@ impl Keyboard {
                 if flag.load(Ordering::SeqCst) || sender.send(event).is_err() {
                     break;
                 }
+                recall_input();
             }
         })?;
         Ok(Self { events, stopped })

@@ -192,6 +192,7 @@ impl Pen<'_> {
         };
         let tags = [
             look.error.map(|_| self.ink(Ink::Failed, "does not compile")),
+            look.compiling.then(|| self.muted("compiling…")),
             look.sampled.then(|| self.ink(Ink::Highlight, "sampled")),
             mark(look.held_by.is_some(), State::Held),
             mark(look.deferred_by.is_some(), State::Deferred),
@@ -205,6 +206,7 @@ impl Pen<'_> {
         let mark = |set: bool, state: State| (set && look.state != Some(state)).then(|| self.glyph(Some(state)));
         let marks = [
             look.error.map(|_| self.strong(Ink::Failed, "!")),
+            look.compiling.then(|| self.muted("…")),
             look.sampled.then(|| self.ink(Ink::Highlight, "sampled")),
             mark(look.held_by.is_some(), State::Held),
             mark(look.deferred_by.is_some(), State::Deferred),

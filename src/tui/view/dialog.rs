@@ -117,7 +117,9 @@ impl App {
     fn draw_picker(&self, canvas: &mut Canvas<'_>, picker: &mut Picker) {
         let pen = self.pen();
         picker.refresh(&self.seen, &self.settings);
+        let compiles = || self.seen.graph.walk().into_iter().any(|ix| self.seen.is_compiling(ix));
         let (title, width, nothing) = match picker.topic {
+            Topic::Node if picker.matches.is_empty() && compiles() => ("Find a node", 80, "None yet; still compiling…"),
             Topic::Node => ("Find a node", 80, "No node matches."),
             Topic::Action => ("Commands", 68, "No command matches."),
             Topic::Environment => ("Environment", 68, "No environment matches."),

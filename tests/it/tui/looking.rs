@@ -21,7 +21,7 @@ fn find_puts_an_exact_name_first() {
     );
     let mut tui = Terminal::open(&sandbox, &[]);
     tui.keys("/load\r").shows("z/load", "idle").keys("/ldall\r").shows("loader/load-all", "idle");
-    tui.keys("/nothing\r").sees("no match for `nothing`");
+    tui.keys("/nothing\rt").sees("› nothingt").sees("No node matches").sees("no run yet");
 }
 
 #[test]
@@ -49,6 +49,16 @@ fn a_resize_redraws_and_a_tiny_window_is_survived() {
     tui.resize(200, 50).sees("Outline").resize(50, 20).sees("Tree");
     tui.resize(12, 3).keys("?").sees("Keys").keys("?").resize(80, 24).sees("Areas").shows("account", "idle");
     tui.keys("q").exits(0);
+}
+
+#[test]
+fn no_key_is_lost_beside_a_resize_or_in_a_burst() {
+    let sandbox = chain();
+    let mut tui = Terminal::open(&sandbox, &[]);
+    for round in 0..20 {
+        tui.resize(90 + round, 30).keys("?").sees("Keys").keys("?").resize(120, 40).no_longer_sees("Keys");
+    }
+    tui.keys(&format!("{}G", "g".repeat(3000))).shows("sales", "idle");
 }
 
 #[test]

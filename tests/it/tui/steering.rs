@@ -163,7 +163,7 @@ fn a_backoff_counts_down_and_a_retry_cuts_it_short() {
     let mut tui = Terminal::open(&sandbox, &["run"]);
     tui.sees("retry in 49m");
     sandbox.write("mended", "");
-    tui.find("a/s").keys("r").run_is(1, "succeeded").no_longer_sees("retry in");
+    tui.find("a").keys("r").run_is(1, "succeeded").no_longer_sees("retry in");
 }
 
 #[test]

@@ -203,7 +203,7 @@ impl Story {
 
     pub fn input(&mut self, input: &Input) {
         self.app.handle(input, self.now);
-        for effect in self.app.take_effects() {
+        while let Some(effect) = self.app.next_effect() {
             if let Effect::Job(job) = effect {
                 self.app.finish(job(), self.now);
             }
