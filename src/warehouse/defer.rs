@@ -87,6 +87,11 @@ impl Warehouses {
         self.environment.bigquery.is_none()
     }
 
+    /// On BigQuery, the name with the environment's project in place of a missing one.
+    pub fn full_name(&self, table: &TableName) -> TableName {
+        self.environment.bigquery.as_ref().map_or_else(|| table.clone(), |config| table.in_project(&config.project))
+    }
+
     /// Lets `own` write to the datasets of a `--schema-suffix`, in a project that environments share.
     pub fn claim_suffix(&self, suffix: Option<&str>) {
         if let Some(suffix) = suffix {

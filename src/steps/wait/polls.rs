@@ -80,7 +80,9 @@ impl Shared {
 
     fn source(&self, warehouses: &Warehouses, watch: &Watch) -> Arc<Source> {
         let mut sources = self.sources.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (watch.condition.target.clone(), watch.credentials.clone());
+        let WaitTarget { table, partition } = &watch.condition.target;
+        let target = WaitTarget { table: warehouses.full_name(table), partition: partition.clone() };
+        let key = (target, watch.credentials.clone());
         sources.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             if sources.len() == sources.capacity() {
                 sources.retain(|_, source| source.strong_count() > 0);

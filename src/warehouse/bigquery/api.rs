@@ -65,9 +65,10 @@ impl Api {
         self.line.is_emulator()
     }
 
-    /// Where the credentials come from.
-    pub async fn identity(&self) -> ApiResult<String> {
-        Ok(self.line.connection().await?.access.source.clone())
+    /// Gets a token, and says where the credentials come from.
+    pub async fn sign_in(&self) -> ApiResult<String> {
+        let connection = (|| self.line.connection()).retry(self.pauses()).when(ApiError::is_repeatable).await?;
+        Ok(connection.access.source.clone())
     }
 
     /// The pauses between repeats of one request: about half a minute in all.

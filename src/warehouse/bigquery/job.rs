@@ -102,9 +102,8 @@ impl<'a> Execution<'a> {
     }
 
     async fn new_job(&self) -> Result<Job> {
-        if self.request.cancel.is_cancelled() {
-            return Err(cancelled());
-        }
+        // Without credentials there will be no job, so none is shown.
+        self.request.cancel.run_until_cancelled(self.warehouse.api.sign_in()).await.ok_or_else(cancelled)??;
         // The SQL may have been edited since the crash, while the old job still writes the same table.
         for mut old in self.interrupted().into_iter().filter(|job| job.bytes_billed.is_none()) {
             if let Some(reply) = self.find(&mut old).await?.filter(|reply| !reply.is_done()) {

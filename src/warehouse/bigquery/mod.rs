@@ -84,6 +84,6 @@ impl Warehouse for BigQuery {
         self.dry_run(&Request { sql: "SELECT 1".to_owned(), ..Request::default() }).await?;
         let BigQueryConfig { project, location, .. } = &self.config;
         let location = location.as_ref().map(|location| format!(" in {location}")).unwrap_or_default();
-        Ok(format!("BigQuery project {project}{location} takes jobs, with {}", self.api.identity().await?))
+        Ok(format!("BigQuery project {project}{location} takes jobs, with {}", self.api.sign_in().await?))
     }
 }

@@ -133,6 +133,7 @@ fn with_no_credentials_the_message_says_what_to_do() {
     let rig = Rig::new(STAGE, "{id: s, sql: SELECT 1}\n{id: w, needs: [], bq_wait: raw.orders}");
     let output = Output::of(rig.signed(&["run", "--json"]).env_remove(ADC)).exits(1);
     assert_eq!([output.state("a/s"), output.state("a/w")], ["failed"; 2]);
+    assert!(!output.stdout.contains("dagdeck_"), "no job was sent, so none is shown");
     output.says("no Google credentials were found").says("gcloud auth application-default login");
     assert!(rig.mock.server.requests().iter().all(|request| request.path.starts_with("/computeMetadata")));
 }

@@ -106,6 +106,22 @@ fn a_sample_keeps_nested_and_repeated_columns_and_their_types() {
 }
 
 #[test]
+fn a_column_of_a_type_that_only_bigquery_has_does_not_stop_a_sample() {
+    let rig = rig("sample_rows: 10", &[]);
+    let values = json!({
+        "GEOGRAPHY": "POINT(1 2)",
+        "BIGNUMERIC": "123456789012345678901234567890123456.1234567890123456789",
+        "INTERVAL": "1-2 3 4:5:6",
+    });
+    let columns = values.as_object().unwrap();
+    let fields: Vec<_> = columns.keys().map(|kind| json!({"name": kind, "type": kind})).collect();
+    rig.mock.set_table("acme-prod.shop.orders", json!({"schema": {"fields": fields}}));
+    rig.mock.state().data.insert("acme-prod.shop.orders".into(), vec![row(columns.values().cloned())]);
+    rig.run(&["run", "report"]).exits(0);
+    assert_eq!(rig.sandbox.query("dev", "SELECT * FROM shop.report"), json!([values]));
+}
+
+#[test]
 fn whatever_rests_on_a_sampled_source_is_marked_and_announces_nothing() {
     let rig = rig(
         "sample_rows: 3",

@@ -1,4 +1,4 @@
-//! Against the local-bigquery emulator, which `.ci/setup/bigquery.sh` installs, and with a key from OpenSSL.
+//! With the local-bigquery emulator, which `.ci/setup/bigquery.sh` installs, with dbt and with OpenSSL.
 
 use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
 use super::rig::{INSERT, Rig, Running};
-use crate::sandbox::{Output, Sandbox, eventually};
+use crate::sandbox::{Output, Sandbox, eventually, repository};
 
 /// An empty BigQuery on a free loopback port, until it is dropped.
 pub struct Emulator {
@@ -121,4 +121,24 @@ fn a_service_account_signs_its_own_token() {
         [&claims["iss"], &claims["scope"]],
         ["etl@example.com", "https://www.googleapis.com/auth/cloud-platform"]
     );
+}
+
+#[test]
+#[ignore = "needs dbt"]
+fn doctor_says_where_each_dbt_node_comes_from() {
+    let rig = Rig::of(Sandbox::with_config(
+        "environments: {dev: {dbt_target: dev, defer_to: prod}, prod: {dbt_target: prod}}
+dbt: {manifest: {path: state/manifest.json}}
+areas: {a: {steps: {id: s, dbt: run}}}",
+    ));
+    let shop = &rig.sandbox;
+    shop.write("dbt_project.yml", "name: shop\nprofile: shop");
+    shop.write("profiles.yml", std::fs::read(repository("sample-project/dbt/profiles.yml")).unwrap());
+    shop.write("models/kept.sql", "select 1 as id").write("models/edited.sql", "select 1 as id");
+    let bin = std::env::var("DBT_BIN").expect("source .ci/setup/dbt.sh first");
+    let path = format!("{bin}:{}", std::env::var("PATH").unwrap());
+    Output::of(shop.program(format!("{bin}/dbt")).args(["run", "-t", "prod", "--target-path", "state"])).exits(0);
+    shop.write("models/edited.sql", "select 2 as id");
+    let output = Output::of(rig.command(&["doctor"]).env("PATH", path)).exits(0);
+    output.says("1 modified: edited").says("1 read from production: kept");
 }

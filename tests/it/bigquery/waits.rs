@@ -213,7 +213,7 @@ fn five_hundred_waits_stay_under_twenty_requests_a_second() {
 
 #[test]
 fn waits_on_one_target_share_their_polls() {
-    let rig = crowd(|_| "raw.orders".to_owned());
+    let rig = crowd(|n| ["acme-stage.raw.orders", "raw.orders"][n % 2].to_owned());
     let mut run = rig.start(&["run", "--json"]);
     run.until_it_says(r#""node":"a/w499","state":"waiting","attempt":1,"reason":"raw.orders: the table"#);
     rig.mock.set_table("acme-stage.raw.orders", table(1, NOON));
