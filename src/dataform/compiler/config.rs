@@ -118,19 +118,19 @@ fn plain(draft: &mut Draft, field: Field) -> Result<(), String> {
         // As in Dataform, `operate`, `assert` and `declare` take no notice of it.
         "type" if draft.kind == Kind::Table => table.kind = table_type(&field.text()?)?,
         "name" => {
-            let name = field.text()?;
+            let name = field.name()?;
             draft.retarget(|target| target.name.clone_from(&name));
         }
         "dataset" if draft.kind == Kind::Test => draft.tested = Some(Reference::read(field.value)?.0),
         "schema" | "dataset" | "location" => {
-            let schema = field.text()?;
+            let schema = field.name()?;
             draft.retarget(|target| target.schema.clone_from(&schema));
         }
         "database" | "project" => {
-            let database = Some(field.text()?);
+            let database = Some(field.name()?);
             draft.retarget(|target| target.database.clone_from(&database));
         }
-        "filename" | "fileName" => table.header.file_name = field.text()?.into(),
+        "filename" | "fileName" => table.header.file_name = field.name()?.into(),
         "tags" => table.header.tags.extend(field.texts()?),
         "dependencies" | "dependencyTargets" => {
             for item in field.items() {

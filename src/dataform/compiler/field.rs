@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::limits::MAX_NAME;
+
 pub struct Field {
     pub key: String,
     pub value: Value,
@@ -42,6 +44,16 @@ impl Field {
             Value::Number(number) => Ok(number.to_string()),
             Value::Null | Value::Bool(false) => Ok(String::new()),
             _ => Err(self.expected("text")),
+        }
+    }
+
+    /// As `text`, for a name or a part of one.
+    pub fn name(self) -> Result<String, String> {
+        match self.value.as_str() {
+            Some(text) if text.chars().nth(MAX_NAME).is_some() => {
+                Err(format!("`{}` is longer than the limit of {MAX_NAME} characters", self.key))
+            }
+            _ => self.text(),
         }
     }
 

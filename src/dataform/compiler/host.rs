@@ -13,7 +13,7 @@ use rquickjs::{CatchResultExt, CaughtError, Coerced, Ctx, Error, Exception, Func
 use serde_json::{Value as Json, json};
 
 use super::convert::to_json;
-use super::draft::Kind;
+use super::draft::{Check, Kind};
 use super::field::Field;
 use super::files::{Files, beside, folder_of, stem};
 use super::limits::Budget;
@@ -114,24 +114,24 @@ impl Host {
             let report = self.tracer.borrow().place(Report::new(Place::default(), message), &stack);
             self.report(report);
         });
-        self.tracer.borrow_mut().current.pop();
+        let place = self.tracer.borrow_mut().current.pop();
+        // The project may have caught what a limit threw.
+        if let Some((place, limit)) = place.zip(self.budget.known_passed())
+            && !self.session.borrow().reports.mention(limit)
+        {
+            self.report(Report::new(place, limit));
+        }
         result.ok()
     }
 
     fn read_error(&self, ctx: &Ctx<'_>, error: CaughtError<'_>) -> (String, String) {
         let text = |value: &Value<'_>| value.get::<Coerced<String>>().catch(ctx).map(|text| text.0).unwrap_or_default();
         match error {
-            // QuickJS throws null when it has no memory left for an error.
-            CaughtError::Value(value) if value.is_null() => (self.budget.out_of_memory().to_owned(), String::new()),
-            CaughtError::Error(Error::Allocation) => (self.budget.out_of_memory().to_owned(), String::new()),
             CaughtError::Error(error) => (error.to_string(), String::new()),
             CaughtError::Value(value) => (format!("JavaScript threw: {}", text(&value)), String::new()),
             CaughtError::Exception(error) => {
-                let message = match text(error.as_value()).as_str() {
-                    "InternalError: out of memory" => self.budget.out_of_memory().to_owned(),
-                    message => message.strip_prefix("Error: ").unwrap_or(message).to_owned(),
-                };
-                (message, error.stack().unwrap_or_default())
+                let message = text(error.as_value());
+                (message.strip_prefix("Error: ").unwrap_or(&message).to_owned(), error.stack().unwrap_or_default())
             }
         }
     }
@@ -228,7 +228,10 @@ impl Host {
         let session = &mut *self.session.borrow_mut();
         let Some((table, check)) = &session.drafts[id].check else { return Ok(None) };
         let table = &session.drafts[*table];
-        let (query, dependency) = (check.query(&format!("`{}`", session.final_target(table))), table.target().into());
+        let name = format!("`{}`", session.final_target(table));
+        let (Check::UniqueKey(parts) | Check::RowConditions(parts)) = check;
+        self.budget.copy(parts.len().saturating_mul(name.len())).map_err(|message| throw(ctx, message))?;
+        let (query, dependency) = (check.query(&name), table.target().into());
         session.drafts[id].depend_on((dependency, None));
         Ok(Some(query))
     }

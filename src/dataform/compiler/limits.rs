@@ -15,6 +15,8 @@ pub const MAX_MEMORY: usize = 512 << 20;
 pub const MAX_STACK: usize = 8 << 20;
 /// Of the objects and lists in a config.
 pub const MAX_NESTING: usize = 64;
+/// In characters, for a name that is copied into every action that reads it. BigQuery takes none longer.
+pub const MAX_NAME: usize = 1024;
 
 const TIME_VARIABLE: &str = "DAGDECK_COMPILE_TIMEOUT";
 const DEFAULT_TIME: Duration = Duration::from_secs(15);
@@ -58,6 +60,11 @@ impl Budget {
         if thread_time() > self.time {
             self.passed.get_or_init(|| out_of_time(self.time));
         }
+        self.known_passed()
+    }
+
+    /// As `passed`, without looking at the time.
+    pub fn known_passed(&self) -> Option<&str> {
         self.passed.get().map(String::as_str)
     }
 

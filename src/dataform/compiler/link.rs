@@ -7,6 +7,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use serde_json::{Map, Value};
 
 use super::draft::{Draft, Kind};
+use super::limits::Budget;
 use super::reference::Index;
 use super::report::{Report, Reports};
 use super::session::Session;
@@ -17,13 +18,13 @@ use crate::dataform::{Assertion, Declaration, Graph, Hosted, OnSchemaChange, Ope
 pub const CORE_VERSION: &str = "3.0.52";
 
 /// `ids` are the actions of the graph, in order, each once.
-pub fn link(mut session: Session, ids: &[usize]) -> (Graph, Reports) {
+pub fn link(mut session: Session, ids: &[usize], budget: &Budget) -> (Graph, Reports) {
     let ids_of = |is_test: bool| -> Vec<usize> {
         ids.iter().copied().filter(|id| (session.drafts[*id].kind == Kind::Test) == is_test).collect()
     };
     let (actions, tests) = (ids_of(false), ids_of(true));
     let targets: Vec<Target> = session.drafts.iter().map(|draft| session.final_target(draft)).collect();
-    let edges = dependencies(&mut session, &actions);
+    let edges = dependencies(&mut session, &actions, &targets, budget);
     for &id in &actions {
         inherit(&mut session, id);
         validate::check(&session.drafts[id], &targets[id], &mut session.reports);
@@ -60,7 +61,7 @@ fn inherit(session: &mut Session, id: usize) {
 }
 
 /// What each draft depends on, by id.
-fn dependencies(session: &mut Session, actions: &[usize]) -> Vec<IndexSet<usize>> {
+fn dependencies(session: &mut Session, actions: &[usize], targets: &[Target], budget: &Budget) -> Vec<IndexSet<usize>> {
     // As in Dataform, an assertion is found by the name that it wrote for a table, not by the table.
     let mut assertions = Index::default();
     if actions.iter().flat_map(|id| &session.drafts[*id].dependencies).any(|(_, with_assertions)| *with_assertions) {
@@ -91,6 +92,13 @@ fn dependencies(session: &mut Session, actions: &[usize]) -> Vec<IndexSet<usize>
             if *with_assertions {
                 edges[id].extend(assertions.find(reference));
             }
+        }
+        // The graph will hold a copy of a target for each.
+        let size = |Target { schema, name, database }: &Target| {
+            size_of::<Target>() + schema.len() + name.len() + database.as_ref().map_or(0, String::len)
+        };
+        if budget.copy(edges[id].iter().map(|upstream| size(&targets[*upstream])).sum()).is_err() {
+            return vec![IndexSet::new(); edges.len()];
         }
     }
     edges

@@ -8,6 +8,7 @@ mod data;
 mod draft;
 mod field;
 mod files;
+mod heap;
 mod host;
 mod js_scan;
 mod limits;
@@ -101,8 +102,7 @@ fn may_need_sloppy_mode(graph: &Graph) -> bool {
 
 /// The language and its standard objects. QuickJS itself has no files, processes or sockets.
 fn sandbox(budget: Rc<Budget>) -> rquickjs::Result<Context> {
-    let runtime = Runtime::new()?;
-    runtime.set_memory_limit(limits::MAX_MEMORY);
+    let runtime = Runtime::new_with_alloc(heap::Heap::new(budget.clone()))?;
     runtime.set_max_stack_size(limits::MAX_STACK);
     // Nearly all that a compile allocates lives to its end, so collecting early is wasted work.
     runtime.set_gc_threshold(64 << 20);
@@ -113,11 +113,11 @@ fn sandbox(budget: Rc<Budget>) -> rquickjs::Result<Context> {
 fn graph(context: &Context, host: Host) -> Graph {
     let host = Rc::new(host);
     let ids = context.with(|ctx| passes::run(&ctx, &host));
-    let mut session = host.session.replace(Session::new(Settings::default()));
-    if let Some(limit) = host.budget.passed().filter(|limit| !session.reports.mention(limit)) {
-        session.reports.add(Report::new(Place::default(), limit));
+    let session = host.session.replace(Session::new(Settings::default()));
+    let (mut graph, mut reports) = link::link(session, &ids, &host.budget);
+    if let Some(limit) = host.budget.passed().filter(|limit| !reports.mention(limit)) {
+        reports.add(Report::new(Place::default(), limit));
     }
-    let (mut graph, reports) = link::link(session, &ids);
     graph.graph_errors.compilation_errors = reports.into_problems(&host.files);
     graph
 }

@@ -104,7 +104,7 @@ pub fn set(settings: &mut Settings, name: &str, field: Field) -> Result<(), Stri
             return Ok(());
         }
     };
-    *slot = Some(field.text()?).filter(|text| !text.is_empty());
+    *slot = Some(field.name()?).filter(|text| !text.is_empty());
     Ok(())
 }
 

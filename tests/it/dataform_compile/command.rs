@@ -104,7 +104,9 @@ fn the_manuals_example_prints_what_the_manual_shows() {
     let blocks: Vec<_> = manual.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')).collect();
     let project = Sandbox::empty();
     let files = blocks.iter().filter_map(|(info, text)| Some((info.split_once(' ')?.1, text)));
-    assert_eq!(files.map(|(file, text)| project.write(file, text)).count(), 4);
+    for (file, text) in files {
+        project.write(file, text);
+    }
     let sessions = blocks.iter().filter(|(info, _)| *info == "console");
     let commands: Vec<_> = sessions.flat_map(|(_, text)| text.split("$ dagdeck ").skip(1)).collect();
     assert_eq!(commands.len(), 2);

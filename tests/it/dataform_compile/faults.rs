@@ -93,6 +93,7 @@ fn faults_in_a_javascript_definition() {
             ("publish('a', 'SELECT 1');\n\nlet let = ;", 3, "SyntaxError"),
             ("publish('a')\n  .query((ctx) =>\n    `SELECT * FROM ${ctx.ref('b')}`);", 3, "could not resolve `b`"),
             ("\npublish('a', {\n  type: 'table',\n  colums: {}\n}).query('SELECT 1');", 4, "`columns`"),
+            ("\nthrow new RangeError('too far');", 2, "RangeError: too far"),
             ("\nrequire('./absent');", 2, "no such file in the project"),
             ("\nconst config = {};\nconfig.columns = config;\npublish('a', config);", 4, "holds itself"),
         ],

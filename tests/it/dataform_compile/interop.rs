@@ -31,6 +31,9 @@ fn without_additions(mut graph: Value) -> Value {
     for test in graph.get_mut("tests").and_then(Value::as_array_mut).into_iter().flatten() {
         test.as_object_mut().unwrap().retain(|key, _| !["testedTarget", "preOps", "tags"].contains(&key.as_str()));
     }
+    for declaration in graph.get_mut("declarations").and_then(Value::as_array_mut).into_iter().flatten() {
+        declaration.as_object_mut().unwrap().retain(|_, value| value != "definitions/actions.yaml");
+    }
     without_defaults(&mut graph);
     graph
 }

@@ -107,6 +107,13 @@ fn javascript_is_strict_unless_the_project_needs_it_not_to_be() {
 }
 
 #[test]
+fn a_chained_dataset_or_project_is_canonical_too() {
+    let graph = graph(&project(&[("a.js", "assert('a', 'SELECT 1').schema('e').database('q');")]));
+    assert_eq!(action(&graph, "a")["target"], json!({"schema": "e", "name": "a", "database": "q"}));
+    assert_eq!(action(&graph, "a")["canonicalTarget"], action(&graph, "a")["target"]);
+}
+
+#[test]
 fn logging_does_not_spoil_the_json() {
     assert!(graph(&project(&[("a.js", "console.log('noise'); operate('a', 'SELECT 1');")]))["operations"].is_array());
 }

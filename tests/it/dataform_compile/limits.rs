@@ -54,6 +54,8 @@ fn endless_javascript_is_stopped_even_if_it_catches_the_error() {
 fn javascript_past_the_memory_limit_is_stopped() {
     for code in [
         "const all = []; for (;;) all.push(new ArrayBuffer(1 << 26));",
+        "try { new ArrayBuffer(1 << 30); } catch {}",
+        "const all = []; for (;;) try { all.push('x'.repeat(1 << 16) + all.length); all.at(-1).indexOf('y'); } catch {}",
         "const big = 'x'.repeat(1 << 26); for (let n = 0; ; n++) declare({ name: `a${n}`, description: big });",
     ] {
         let project = project(&[("a.js", code)]);
@@ -73,6 +75,15 @@ fn deep_recursion_and_nesting_are_faults_and_not_crashes() {
     ] {
         project(&[(file, &text)]).run(&["compile"]).exits(1).says(&format!("definitions/{file}"));
     }
+}
+
+#[test]
+fn a_name_past_the_limit_is_refused() {
+    for code in ["declare({ name: 'é'.repeat(1025) })", "dataform.projectConfig.schemaSuffix = 's'.repeat(1e7)"] {
+        let faults = super::faults(&project(&[("a.js", code)]));
+        assert!(faults[0].starts_with("definitions/a.js:1: ") && faults[0].contains("limit of 1024"), "{faults:?}");
+    }
+    graph(&project(&[("a.js", "declare({ name: 'é'.repeat(1024) })")]));
 }
 
 #[test]

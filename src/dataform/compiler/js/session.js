@@ -20,6 +20,11 @@ export default function (host, node, actions, settings, version) {
       if (key !== "vars" && typeof value !== "function") host.set(String(key), value);
       return Reflect.set(object, key, value);
     },
+    deleteProperty(object, key) {
+      host.set(String(key), undefined);
+      return Reflect.deleteProperty(object, key);
+    },
+    defineProperty: () => host.unsupported("a way to define a property of `dataform.projectConfig`"),
   });
 
   /** @param {any} action @param {unknown} sql */
