@@ -63,7 +63,7 @@ pub fn script(marked: &str, env: &mut Vars) -> String {
     let mut script = String::new();
     let mut quoting = super::script::Quoting::default();
     for (text, name) in pieces(marked) {
-        text.chars().for_each(|c| drop(quoting.feed(c)));
+        text.chars().for_each(|c| _ = quoting.feed(c));
         script.push_str(text);
         let Some(name) = name else { continue };
         let spelled = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
