@@ -90,9 +90,10 @@ impl Journal {
     pub fn load_recovered(&self, lease: &Lease) -> Result<RunState> {
         let mut state = self.load(lease.run)?;
         if state.phase == Some(Phase::Started) {
-            let (now, events) = (Timestamp::now(), interruption(&state));
-            self.commit(lease, |writer| writer.append(now, &events))?;
-            events.iter().for_each(|event| state.apply(now, event));
+            // It may have died days ago, so its end is dated by its last sign of life.
+            let (time, events) = (state.last_heard, interruption(&state));
+            self.commit(lease, |writer| writer.append(time, &events))?;
+            events.iter().for_each(|event| state.apply(time, event));
         }
         Ok(state)
     }

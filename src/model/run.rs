@@ -36,6 +36,8 @@ pub struct RunState {
     /// When it was started or last reopened.
     pub opened: Option<Timestamp>,
     pub ended: Option<Timestamp>,
+    /// The time of its last event.
+    pub last_heard: Timestamp,
     pub marks: Marks,
     pub messages: Vec<Message>,
     pub notes: Vec<String>,
@@ -50,6 +52,7 @@ pub struct RunState {
 
 impl RunState {
     pub fn apply(&mut self, time: Timestamp, event: &Event) {
+        self.last_heard = time;
         match event {
             Event::Started(options) => {
                 self.options = Some((**options).clone());

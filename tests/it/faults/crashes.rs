@@ -30,7 +30,9 @@ fn project() -> Sandbox {
 fn a_step_that_a_dead_process_left_running_is_stopped_before_its_retry() {
     let project = project();
     until(&project, &["run"], "blocking").stop(Signal::SIGKILL);
+    let killed = jiff::Timestamp::now();
     assert_eq!(phases(&project), ["interrupted"]);
+    assert!(super::journal(&project).load(dagdeck::model::RunId(1)).unwrap().ended.unwrap() <= killed);
     assert_eq!(project.run(&["retry", "--json"]).exits(0).says("left running").announced(), ["A"]);
     assert_eq!(take_trace(&project), ["first", "second", "stopped", "second", "third"]);
     assert_eq!(phases(&project), ["succeeded"]);
