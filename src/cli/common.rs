@@ -61,7 +61,17 @@ impl Common {
     }
 
     pub fn project(&self) -> Result<Project, Error> {
-        Ok(config::load(&self.dir(), &self.vars())?)
+        let project = config::load(&self.dir(), &self.vars())?;
+        // A run journals its `--var`s, and can leave out only the values that it finds in the environment again.
+        let exposed = |(name, value): &&(String, String)| {
+            project.secrets.contains(name) && std::env::var(name).as_ref() != Ok(value)
+        };
+        match self.vars.iter().find(exposed) {
+            Some((name, _)) => Err(Error::usage(format!(
+                "{name} is listed under `secrets`, so give its value as an environment variable and not by --var alone"
+            ))),
+            None => Ok(project),
+        }
     }
 
     pub fn engine(&self) -> Result<Engine, Error> {

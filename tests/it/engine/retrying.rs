@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{chain, take_trace};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Output, Sandbox};
 
 fn failed_at_clean() -> Sandbox {
     let project = chain();
@@ -83,4 +83,17 @@ fn runs_are_listed_newest_first() {
     let brief = |run: &serde_json::Value| format!("{} {}", run["run"], run["state"]);
     assert_eq!(runs.as_array().unwrap().iter().map(brief).collect::<Vec<_>>(), [r#"2 "succeeded""#, r#"1 "failed""#]);
     project.run(&["runs"]).exits(0).says("everything");
+}
+
+#[test]
+fn a_secret_in_a_var_is_journalled_by_name_and_read_again_by_the_retry() {
+    let project = Sandbox::with_config("secrets: KEY\nareas: {a: {steps: {run: 'echo $url >>trace; test -e go'}}}");
+    let with_key = |key: &str, args: &[&str]| Output::of(project.command(args).env("KEY", key));
+    project.run(&["run", "--var", "KEY=first-key"]).exits(2).says("as an environment variable");
+    with_key("first-key", &["run", "--var", "url=db?first-key"]).exits(1);
+    let journal = fs::read(project.path(".dagdeck/journal.sqlite")).unwrap();
+    assert!(!String::from_utf8_lossy(&journal).contains("first-key"));
+    project.write("go", "").run(&["retry"]).exits(2).says("KEY, which is not set now");
+    with_key("second-key", &["retry"]).exits(0);
+    assert_eq!(take_trace(&project), ["db?first-key", "db?second-key"]);
 }
