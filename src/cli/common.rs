@@ -22,7 +22,7 @@ pub struct Common {
     #[arg(long = "var", value_name = "K=V", global = true, value_parser = parse_var)]
     pub vars: Vec<(String, String)>,
     /// Add _S to the name of every dataset that Dataform builds
-    #[arg(long, value_name = "S", global = true)]
+    #[arg(long, value_name = "S", global = true, value_parser = config::names::schema_suffix)]
     pub schema_suffix: Option<String>,
     /// The instant that the run is for: a date, a date and time, or `now`
     #[arg(long, value_name = "TIME", global = true)]
