@@ -122,7 +122,12 @@ impl Database {
             }
             private::create_dir(&self.dir).map_err(|error| cannot_open(&path, error))?;
             let alias = alias(environment);
-            let mode = if writes { "READ_WRITE" } else { "READ_ONLY" };
+            // Each table takes a block at least, and DuckDB's usual one is four times this size.
+            let mode = match (writes, existed) {
+                (true, false) => "READ_WRITE, BLOCK_SIZE 65536",
+                (true, true) => "READ_WRITE",
+                (false, _) => "READ_ONLY",
+            };
             let attach = format!(
                 "ATTACH {} AS {} (TYPE duckdb, {mode})",
                 quote::text(&path.to_string_lossy()),

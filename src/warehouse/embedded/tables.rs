@@ -14,6 +14,15 @@ use crate::warehouse::{Annotations, Result, Rows, TableInfo, TableKind};
 const BATCH: usize = 2000;
 
 pub fn describe(access: &Access, name: &TableName, partition: Option<&str>) -> Result<Option<TableInfo>> {
+    if let Some(start) = name.table.strip_suffix('*') {
+        // Like a view, a wildcard has no rows of its own. It has the columns and the change time of its newest table.
+        let shards = access.tables(None, &TableName { table: start.to_owned(), ..name.clone() })?;
+        let newest = shards.iter().max_by_key(|shard| shard.table.created);
+        let newest =
+            newest.map(|shard| describe(access, &TableName { table: shard.table.name.clone(), ..name.clone() }, None));
+        let whole = |info| TableInfo { name: name.clone(), kind: TableKind::View, rows: None, ..info };
+        return Ok(newest.transpose()?.flatten().map(whole));
+    }
     let Some(found) = access.lookup(None, name)? else { return Ok(None) };
     let table = &found.table;
     let (mut filter, mut modified) = (String::new(), table.modified);

@@ -72,6 +72,11 @@ impl Dialect for GoogleSql {
             || [K::COLLATE, K::FALSE, K::NOT, K::NULL, K::RANGE, K::RIGHT, K::STRUCT, K::TRUE].contains(keyword)
     }
 
+    /// Or an error inside `CASE` would be reported as one after a column of that name.
+    fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
+        is_reserved(keyword) || keyword == Keyword::SAFE_CAST
+    }
+
     fn is_table_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
         let opens = parser.peek_token_ref().token == Token::LParen;
         match keyword {

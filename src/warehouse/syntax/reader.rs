@@ -6,7 +6,7 @@ use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
 use super::dialect::GoogleSql;
-use super::{Kind, MAX_NESTING, MAX_OPERATORS, Options, Path, Sourced, Statement, lexer, respell};
+use super::{Control, Kind, MAX_NESTING, MAX_OPERATORS, Options, Path, Sourced, Statement, lexer, respell};
 
 pub type Parsed<T> = Result<T, ParserError>;
 
@@ -36,8 +36,8 @@ impl<'a> Reader<'a> {
     /// Reads the whole text with `read`.
     pub fn read<T>(sql: &'a str, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Result<T, String> {
         let too_deep = || format!("the SQL nests deeper than the limit of {MAX_NESTING} levels");
-        let (mut tokens, offsets) = lexer::lex(sql)?;
-        respell::respell(&mut tokens)?;
+        let (mut tokens, mut offsets) = lexer::lex(sql)?;
+        respell::respell(&mut tokens, &mut offsets)?;
         if tokens.iter().filter(|token| is_operator(&token.token)).count() > MAX_OPERATORS {
             return Err(format!("the SQL has more operators than the limit of {MAX_OPERATORS}"));
         }
@@ -99,7 +99,13 @@ impl<'a> Reader<'a> {
             Kind::Define(Box::new(definition))
         } else if let Some(control) = self.control()? {
             Kind::Control(Box::new(control))
-        } else if let Some(what) = self.one_of(&["LOAD DATA", "EXPORT DATA", "EXPORT MODEL", "GRANT", "REVOKE"]) {
+        } else if self.one_of(&["GRANT", "REVOKE"]).is_some() {
+            // There is nobody to grant anything to, so it is an empty block.
+            while !self.at(&Token::EOF) && !self.at(&Token::SemiColon) {
+                self.parser.advance_token();
+            }
+            Kind::Control(Box::new(Control::Block { label: None, body: Vec::new(), handler: None }))
+        } else if let Some(what) = self.one_of(&["LOAD DATA", "EXPORT DATA", "EXPORT MODEL"]) {
             return self.unsupported(what);
         } else {
             return self.expected("a statement");

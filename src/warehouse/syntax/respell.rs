@@ -1,7 +1,8 @@
 //! GoogleSQL that sqlparser has no rule for: respelled as tokens that it reads the same way, or refused by name.
 //!
-//! Every token keeps its place, so that offsets into the text stay true.
+//! Each token keeps its offset into the text.
 
+use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan, Whitespace};
 
 const BLANK: Token = Token::Whitespace(Whitespace::Space);
@@ -15,9 +16,9 @@ fn is_path(first: &Token, second: &Token) -> bool {
 }
 
 /// The error names what has no tree here.
-pub fn respell(tokens: &mut [TokenWithSpan]) -> Result<(), String> {
+pub fn respell(tokens: &mut Vec<TokenWithSpan>, offsets: &mut Vec<usize>) -> Result<(), String> {
     let code: Vec<usize> = (0..tokens.len()).filter(|at| tokens[*at].token != BLANK).collect();
-    let mut literal = None;
+    let (mut literal, mut insertions) = (None, Vec::new());
     for (place, &at) in code.iter().enumerate() {
         let after_dot = place > 0 && tokens[code[place - 1]].token == Token::Period;
         let ahead = |count: usize| code.get(place + count).map_or(&Token::EOF, |at| &tokens[*at].token);
@@ -49,11 +50,20 @@ pub fn respell(tokens: &mut [TokenWithSpan]) -> Result<(), String> {
             let start = tokens[at].span.start;
             return Err(format!("the embedded warehouse does not support {what} at [{}:{}]", start.line, start.column));
         }
+        if is(first, &["WITH"]) && is(ahead(1), &["OFFSET"]) {
+            insertions.extend(unnest(tokens, &code[..place]).into_iter().flatten());
+        }
         if full_by_name {
             // `UNION BY NAME` is no GoogleSQL, so it can stand for `FULL OUTER UNION ALL BY NAME`.
             [0, outer, 2 + outer].into_iter().for_each(|count| tokens[code[place + count]].token = BLANK);
         } else if is(first, &["FROM", "JOIN", "TABLE", "INTO", "VIEW"]) && !after_dot {
             code.get(place + 1).into_iter().for_each(|next| quote_path(&mut tokens[*next..]));
+        }
+        // Other dialects have a use for these, and GoogleSQL's queries have none.
+        if let Token::Word(word) = &mut tokens[at].token
+            && matches!(word.keyword, Keyword::TOP | Keyword::TABLE | Keyword::VALUES)
+        {
+            word.keyword = Keyword::NoKeyword;
         }
         // Strings that follow each other are one.
         match (tokens[at].token.clone(), literal) {
@@ -67,7 +77,28 @@ pub fn respell(tokens: &mut [TokenWithSpan]) -> Result<(), String> {
             (token, _) => literal = matches!(token, Token::SingleQuotedString(_)).then_some(at),
         }
     }
+    if !insertions.is_empty() {
+        let added = insertions.into_iter().map(|(at, token)| (offsets[at], TokenWithSpan::new(token, tokens[at].span)));
+        let mut all: Vec<_> = added.collect();
+        all.extend(offsets.drain(..).zip(tokens.drain(..)));
+        all.sort_by_key(|(offset, _)| *offset);
+        (*offsets, *tokens) = all.into_iter().unzip();
+    }
     Ok(())
+}
+
+/// What to insert before which token, so that `orders.items AS item` before `WITH OFFSET` is read as an `UNNEST`.
+fn unnest(tokens: &[TokenWithSpan], before: &[usize]) -> Option<Vec<(usize, Token)>> {
+    let back =
+        |count: usize| before.len().checked_sub(count).map(|place| (before[place], &tokens[before[place]].token));
+    let is_word = |count| matches!(back(count), Some((_, Token::Word(_))));
+    let is_dot = |count| matches!(back(count), Some((_, Token::Period)));
+    let last = (1..=3).find(|count| (1..=*count).all(is_word) && is_dot(count + 1))?;
+    let first = (last..).step_by(2).find(|count| !is_dot(count + 1)).filter(|count| is_word(*count))?;
+    let (start, (end, name)) = (back(first)?.0, back(last)?);
+    let mut insertions = vec![(start, Token::make_keyword("UNNEST")), (start, Token::LParen), (end + 1, Token::RParen)];
+    insertions.extend((last == 1).then(|| (end + 1, name.clone())));
+    Some(insertions)
 }
 
 /// Puts backticks around a table's name such as `logs.events_*` or `acme-2b.raw.2024_orders`.

@@ -24,6 +24,7 @@ async fn sql_past_a_limit_is_refused_by_that_limit() {
         (format!("SELECT {}", nested("(", "1", ")", 100_000)), "400 levels"),
         (nested("SELECT * FROM (", "SELECT 1", ")", 401), "400 levels"),
         (nested("BEGIN ", "SELECT 1;", " END;", 50_000), "400 levels"),
+        (format!("SELECT {}", nested("CASE WHEN TRUE THEN ", "1", " END", 50_000)), "400 levels"),
         (format!("SELECT {}", nested("NOT ", "TRUE", "", 100_000)), "400 levels"),
         (format!("SELECT CAST(NULL AS {})", nested("STRUCT<", "INT64", " >", 50_000)), "400 levels"),
         (format!("SELECT {}", nested("", "1", " + 1", 20_000)), "900 levels"),

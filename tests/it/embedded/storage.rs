@@ -59,6 +59,26 @@ async fn dev_reads_prod_through_stored_views_and_cannot_write_it() {
 }
 
 #[tokio::test]
+async fn wildcards_and_functions_are_read_from_prod_too() {
+    let dir = tempfile::tempdir().unwrap();
+    let (dev, prod) = environments(dir.path());
+    rows(&prod, "CREATE TABLE `acme.d.events_1` AS SELECT 1 AS n; CREATE FUNCTION `acme.d.f`(n INT64) AS (n + 1)")
+        .await;
+    for (table, there) in [("events_*", true), ("f()", true), ("other_*", false)] {
+        let table = Embedded::attached_name("prod", &name(&format!("acme.d.{table}")));
+        assert_eq!(
+            dev.describe(&table, None).await.unwrap().is_some_and(|info| info.modified.is_some()),
+            there,
+            "{table}"
+        );
+    }
+    assert_eq!(
+        rows(&dev, "SELECT `@prod/acme.d.f`(n), _TABLE_SUFFIX FROM `@prod/acme.d.events_*`").await,
+        json!([[2, "1"]])
+    );
+}
+
+#[tokio::test]
 async fn a_failed_build_leaves_the_old_table_whole_and_a_script_says_if_part_took_effect() {
     let dir = tempfile::tempdir().unwrap();
     let (dev, _) = environments(dir.path());

@@ -81,6 +81,12 @@ impl Scope<'_> {
         let name = call.name.as_str();
         match &call.function.args {
             FunctionArguments::Subquery(query) if name == "ARRAY" => {
+                if let Some(elements) = self
+                    .elements(query)?
+                    .filter(|all| matches!(&all.ty, Type::Array(one) if !matches!(**one, Type::Array(_))))
+                {
+                    return Ok(Typed::new(format!("coalesce({}, [])", elements.sql), elements.ty));
+                }
                 return match self.one_column(query, true)? {
                     (_, Type::Array(_)) => Err(invalid("an array cannot hold arrays")),
                     (relation, ty) => Ok(Typed::new(format!("ARRAY({})", relation.sql), ty.array())),

@@ -89,9 +89,16 @@ impl Scope<'_> {
                 self.case(operand.as_deref(), conditions, else_result.as_deref())
             }
             Expr::Exists { subquery, negated: not } => {
-                Ok(negated(Typed::test(format!("EXISTS ({})", self.query(subquery)?.sql)), *not))
+                let test = match self.elements(subquery)? {
+                    Some(elements) => format!("coalesce(len({}), 0) > 0", elements.sql),
+                    None => format!("EXISTS ({})", self.query(subquery)?.sql),
+                };
+                Ok(negated(Typed::test(test), *not))
             }
             Expr::Subquery(query) => {
+                if let Some(elements) = self.elements(query)? {
+                    return apply("only_of", &[elements]);
+                }
                 let (relation, ty) = self.one_column(query, query.limit_clause.is_some())?;
                 Ok(Typed::new(format!("({})", relation.sql), ty))
             }

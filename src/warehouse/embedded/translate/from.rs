@@ -95,7 +95,7 @@ impl Scope<'_> {
             left.tables = scope.tables;
         }
         left.sql += &format!(" {keyword} {}{condition}", right.sql);
-        left.order = left.order.zip(right.order).map(|(outer, inner)| format!("{outer}, {inner}"));
+        left.order = left.order.into_iter().chain(right.order).reduce(|outer, inner| format!("{outer}, {inner}"));
         Ok(left)
     }
 

@@ -11,6 +11,7 @@ mod cast_format;
 mod change;
 mod coerce;
 mod compare;
+mod elements;
 mod expression;
 mod from;
 mod information;

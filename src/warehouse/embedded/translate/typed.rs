@@ -144,7 +144,11 @@ impl Typed {
     }
 
     pub fn is_short(&self) -> bool {
-        self.is_plain() || (self.sql.len() <= SHORT && !self.is_volatile() && !self.sql.contains("SELECT "))
+        self.is_plain()
+            || (self.sql.len() <= SHORT
+                && !self.is_volatile()
+                && !self.sql.contains("SELECT ")
+                && !self.sql.contains("lambda "))
     }
 
     /// With its type fixed, so that it no longer coerces as a literal does.

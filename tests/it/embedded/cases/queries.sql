@@ -29,8 +29,16 @@ SELECT b.w FROM `d.b` ORDER BY 1 LIMIT 1 --> [["b2"]]
 -- Arrays as tables
 SELECT k, p.key, value, n FROM d.a, UNNEST(params) AS p WITH OFFSET AS n ORDER BY n --> [[1, "x", 1, 0], [1, "y", 2, 1]]
 SELECT k, key FROM d.a LEFT JOIN UNNEST(params) ON value > 1 ORDER BY k --> [[1, "y"], [2, null]]
+SELECT p.key, n, offset, params.value FROM d.a,a.params AS p WITH OFFSET n, a.params WITH OFFSET WHERE n > offset --> [["y", 1, 0, 1]]
+SELECT STRING_AGG(key) FROM d.a, UNNEST(params) GROUP BY k --> [["x,y"]]
+WITH table AS (SELECT 1 AS top) SELECT top FROM table --> [[1]]
+SELECT CASE WHEN k = 1 ELSE 1 END FROM d.a --> error: expected THEN, found ELSE
 SELECT COUNT(*) FROM d.a LEFT JOIN a.params --> [[3]]
 SELECT (SELECT value FROM UNNEST(params) WHERE key = 'y'), EXISTS (SELECT 1 FROM a.params), params IS NULL FROM d.a ORDER BY k --> [[2, true, false], [null, false, false]]
+SELECT (SELECT p.key FROM UNNEST(params) p WHERE value >= k LIMIT 1), EXISTS (SELECT 1 FROM UNNEST(params) WHERE value > k), ARRAY(SELECT value + k FROM UNNEST(params)), (SELECT [value] FROM UNNEST(params) WHERE key = 'x')
+FROM d.a ORDER BY k --> [["x", true, [2, 3], [1]], [null, false, [], []]]
+SELECT (SELECT (SELECT y FROM UNNEST([x, k]) y WHERE y > k) FROM UNNEST([2]) x) AS found, COUNT(*) FROM d.a GROUP BY found ORDER BY 1 --> [[null, 1], [2, 1]]
+SELECT SUM(k) AS total FROM d.a HAVING EXISTS (SELECT 1 FROM UNNEST(ARRAY_AGG(k + 2)) x WHERE x > total) --> [[3]]
 SELECT (SELECT value FROM UNNEST(params)) FROM d.a --> error: more than one element
 SELECT (SELECT AS STRUCT MIN(value) AS low, MAX(value) AS high FROM UNNEST(params)).* FROM d.a ORDER BY k --> [[1, 2], [null, null]]
 SELECT AS VALUE STRUCT(1 AS a, 2 AS b) --> [[1, 2]]

@@ -58,6 +58,8 @@ CREATE SCHEMA s; CREATE TABLE s.t (n INT64) --> ok
 DROP SCHEMA s --> error: not empty
 DROP SCHEMA s CASCADE; CREATE SCHEMA s; CREATE TABLE s.t (n INT64) --> ok
 CREATE TABLE d.`odd "name` AS SELECT 'a' AS `it's "odd"`; SELECT * FROM d.`odd "name` --> [["a"]]
+ALTER TABLE d.t ADD PRIMARY KEY (id) NOT ENFORCED, ADD CONSTRAINT own FOREIGN KEY (id) REFERENCES d.t (id) NOT ENFORCED;
+GRANT `roles/bigquery.dataViewer` ON TABLE d.t TO 'group:readers@example.com'; SELECT 1 --> [[1]]
 LOAD DATA INTO d.t FROM FILES (uris = ['t.csv']) --> refused: LOAD DATA
 EXPORT DATA OPTIONS (uri = 'out.csv') AS SELECT 1 --> refused: EXPORT DATA
 CREATE EXTERNAL TABLE d.e OPTIONS (uris = ['t.csv']) --> refused: EXTERNAL TABLE
