@@ -20,7 +20,7 @@ import pyte
 from PIL import Image, ImageDraw, ImageFont
 
 SAMPLE = Path(__file__).resolve().parent.parent / "sample-project"
-COLUMNS, ROWS = 132, 38
+COLUMNS, ROWS = 116, 30
 FONT_SIZE, CELL_WIDTH, CELL_HEIGHT, BASELINE, MARGIN = 25, 15, 29, 23, 20
 # pyte names some of the sixteen colours in ways that Pillow does not know.
 NAMED = {"brown": "#c4a000", "brightbrown": "#fce94f", "green": "#4eb906", "blue": "#3485e4"}
