@@ -111,6 +111,8 @@ fn flood() {
     let mut peer = project.program(tools::npm(&["mprocs@0.9.6"]).join(mprocs));
     peer.arg("cat lines.txt; sleep 600");
     let mut own = || {
+        // The round before has left a log with the same last line.
+        let _ = std::fs::remove_dir_all(project.path(".dagdeck"));
         let (sample, pty) = until_shown(&tools::dagdeck(&project, &["run"]), "the last line");
         see(&pty, "✓ succeeded");
         assert!(tools::dagdeck(&project, &["logs", "flood/lines"]).output().unwrap().stdout == text.as_bytes());
@@ -121,7 +123,7 @@ fn flood() {
     report::alone("TUI, memory in that flood", own.memory, Some(100_000_000));
 
     project.write("dagdeck.yaml", config.replace("cat lines.txt", "while cat lines.txt; do sleep 0.01; done"));
-    let mut pty = open(&project, &["run"], "INFO loaded");
+    let mut pty = open(&project, &["run"], "following");
     pty.write("1");
     latency("in a flood", &mut pty, &[("\x15", "paused"), ("G", "following")]);
 }

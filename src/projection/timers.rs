@@ -44,6 +44,7 @@ impl Projection {
             timers.push(Timer { node: graph.id(ix), kind, since: status.started, until: status.until });
         }
         let mut holds: Vec<_> = self.marks().filter(|_| !self.is_history()).flat_map(|marks| &marks.held).collect();
+        holds.retain(|(node, _)| self.graph.find(node.as_str()).is_some());
         holds.sort_by_key(|(node, _)| *node);
         holds.dedup_by_key(|(node, _)| *node);
         for (node, hold) in holds.into_iter().filter(|(_, hold)| hold.until.is_none_or(|until| until > now)) {

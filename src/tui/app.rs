@@ -161,6 +161,10 @@ impl App {
             _ => {}
         }
         self.seen.apply(update);
+        // The work that the question was about has ended.
+        if matches!(self.dialog, Some(Dialog::Confirm(Question::Quit))) && !self.has_work() {
+            self.quit();
+        }
     }
 
     pub fn listen(&mut self, status: Status) {

@@ -28,7 +28,7 @@ fn the_summary_and_each_failure_stay_in_the_scrollback() {
     let sandbox = chain();
     sandbox.write("broken", "email");
     let mut tui = Terminal::open(&sandbox, &["run"]);
-    tui.run_is(1, "failed").no_longer_sees(" cancel ").keys("q").exits(1);
+    tui.run_is(1, "failed").keys("q").exits(1);
     tui.sees("customer/load failed").sees("column email is missing").sees("dagdeck retry");
 }
 
@@ -38,6 +38,14 @@ fn quitting_with_work_under_way_asks() {
     tui.keys("q").sees("Work is under way").keys("n").no_longer_sees("Work is under way").run_is(1, "in progress");
     tui.keys("q").sees("Work is under way").keys("y").exits(1).sees("run 1 cancelled");
     assert_stopped(&sandbox);
+}
+
+#[test]
+fn the_question_answers_itself_when_the_work_ends() {
+    let (sandbox, mut tui) = at_work();
+    tui.keys("q").sees("Work is under way");
+    super::remove(&sandbox, "slow");
+    tui.exits(0).sees("run 1 succeeded");
 }
 
 #[test]

@@ -79,6 +79,12 @@ fn a_line_of_megabytes_can_be_searched_and_paged_whole() {
 }
 
 #[test]
+fn a_progress_line_of_any_length_shows_its_last_state() {
+    let (_sandbox, mut tui) = after(r"echo before; printf '\rstep %s of 20000' $(seq 20000); printf '\nafter\n'");
+    assert_eq!(tui.sees("before").keys("y").copied(), "before\nstep 20000 of 20000\nafter\n");
+}
+
+#[test]
 fn copying_gives_the_terminal_plain_text() {
     let (_sandbox, mut tui) = after(r"printf '\e[32mgrün\e[0m\n1%%\r100%%\n'");
     assert_eq!(tui.keys("y").copied(), "grün\n100%\n");

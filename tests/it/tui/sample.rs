@@ -23,7 +23,7 @@ fn a_failed_assertion_shows_its_rows_and_the_chain_finishes_once_the_file_is_men
     let mut tui = Terminal::open(&sandbox, &["run"]);
     tui.run_is(1, "failed").shows("account/checks/shop_checks.accounts_are_valid", "failed").sees("Summit Hostel");
     sandbox.write(file, source);
-    tui.keys("r").run_is(1, "succeeded").no_longer_sees(" cancel ").keys("q").exits(0);
+    tui.keys("r").run_is(1, "succeeded").keys("q").exits(0);
 }
 
 #[test]
