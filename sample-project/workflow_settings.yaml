@@ -1,4 +1,4 @@
-defaultProject: shop
+defaultProject: coffee
 defaultLocation: US
 defaultDataset: shop
 defaultAssertionDataset: shop_checks

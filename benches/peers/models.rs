@@ -1,10 +1,13 @@
 //! Small tables and views on DuckDB, from the command to the end, beside dbt-duckdb.
 
 use std::fs;
+use std::time::Duration;
 
-use crate::measure::{race, time};
+use crate::measure::{Sample, race, time};
 use crate::sandbox::Sandbox;
 use crate::{report, tools};
+
+const MODELS_IN_AREA: usize = 250;
 
 /// The same models for Dataform and for dbt. Every other one is a view, and all but the first ten read two others.
 fn project(models: usize) -> Sandbox {
@@ -25,12 +28,33 @@ fn project(models: usize) -> Sandbox {
             ),
         };
         let sqlx = query(|other| format!("${{ref(\"m{other}\")}}"));
-        project
-            .write(format!("dataform/definitions/m{model}.sqlx"), format!("config {{ type: \"{kind}\" }}\n{sqlx}\n"));
+        let config = format!("config {{ type: \"{kind}\", tags: [\"a{}\"] }}", model / MODELS_IN_AREA);
+        project.write(format!("dataform/definitions/m{model}.sqlx"), format!("{config}\n{sqlx}\n"));
         let sql = query(|other| format!("{{{{ ref('m{other}') }}}}"));
         project.write(format!("dbt/models/m{model}.sql"), format!("{{{{ config(materialized='{kind}') }}}}\n{sql}\n"));
     }
     project
+}
+
+fn build(project: &Sandbox) -> Sample {
+    let _ = fs::remove_dir_all(project.path("dataform/.dagdeck"));
+    time(&mut tools::dagdeck(project, &["-C", "dataform", "run", "--no-tui", "-j", "2"]))
+}
+
+/// Sizes that the peer would take minutes for, in a chain of areas.
+fn large() {
+    for models in [2_000, 5_000] {
+        let project = project(models);
+        let area = |n: usize| {
+            let after = n.checked_sub(1).map(|before| format!("a{before}")).unwrap_or_default();
+            format!("  a{n}: {{after: [{after}], steps: [{{id: build, dataform: {{tags: a{n}}}}}]}}\n")
+        };
+        let areas: String = (0..models / MODELS_IN_AREA).map(area).collect();
+        project.write("dataform/dagdeck.yaml", format!("areas:\n{areas}"));
+        report::alone(&format!("{models} tables and views"), build(&project).wall, None);
+        let [plan] = race(5, [&mut || time(&mut tools::dagdeck(&project, &["-C", "dataform", "plan"]))]);
+        report::alone(&format!("`plan`, {models} Dataform actions"), plan.wall, Some(Duration::from_millis(200)));
+    }
 }
 
 pub fn run() {
@@ -40,18 +64,13 @@ pub fn run() {
         // Both start from an empty warehouse. dbt keeps the cache of its parse.
         let [own, dbt] = race(
             rounds,
-            [
-                &mut || {
-                    let _ = fs::remove_dir_all(project.path("dataform/.dagdeck"));
-                    time(&mut tools::dagdeck(&project, &["-C", "dataform", "run", "--no-tui", "-j", "2"]))
-                },
-                &mut || {
-                    let _ = fs::remove_file(project.path("dbt/dev.duckdb"));
-                    time(project.program(&dbt).arg("run").current_dir(project.path("dbt")))
-                },
-            ],
+            [&mut || build(&project), &mut || {
+                let _ = fs::remove_file(project.path("dbt/dev.duckdb"));
+                time(project.program(&dbt).arg("run").current_dir(project.path("dbt")))
+            }],
         );
         let goal = (models == 200).then_some(20.0);
         report::against(&format!("{models} tables and views"), own.wall, ("dbt-duckdb", dbt.wall), goal);
     }
+    large();
 }

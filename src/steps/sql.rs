@@ -1,18 +1,27 @@
 //! The `sql` step.
 
+use std::path::Path;
+
 use super::{Attempt, Context, Failure, Report};
 use crate::config::SqlSource;
-use crate::dataform::materialise::rows;
+use crate::dataform::materialise::{Position, rows};
 use crate::model::Details;
-use crate::warehouse::Request;
+use crate::warehouse::{Fault, Request};
 
 /// How many rows of the result go to the log.
 const SHOWN_ROWS: usize = 10;
 
 pub async fn run(context: &Context, source: &SqlSource, attempt: &Attempt) -> Result<(), Failure> {
     let request = Request { max_rows: Some(SHOWN_ROWS), ..request(context, source, attempt.request(String::new()))? };
-    let response = context.services.warehouses.own.execute(request).await;
-    let response = response.inspect_err(|error| attempt.log.line(&error.message))?;
+    let sql = request.sql.clone();
+    let response = context.services.warehouses.own.execute(request).await.map_err(|mut error| {
+        if let (SqlSource::File(path), Fault::Query | Fault::PartlyCommitted) = (source, error.fault) {
+            let file = path.strip_prefix(&context.services.project.root).unwrap_or(path);
+            error.message = attempt.point_at(&error.message, &sql, file, &sql);
+        }
+        attempt.log.line(&error.message);
+        error
+    })?;
     let sample = if response.sampled { ", from sampled data" } else { "" };
     let mut details = Details { sampled: response.sampled, ..Details::default() };
     if response.rows.columns.is_empty() || response.affected_rows.is_some() {
@@ -50,6 +59,13 @@ fn request(context: &Context, source: &SqlSource, template: Request) -> Result<R
 }
 
 impl Attempt {
+    /// Logs the part of `sql` that a warehouse's error points at, and gives the error with its place in `file`.
+    pub(super) fn point_at(&self, error: &str, sql: &str, file: &Path, source: &str) -> String {
+        let (position, file) = (Position::find(error, sql), file.display().to_string());
+        let position = position.inspect(|position| self.log.line(&position.excerpt()));
+        position.and_then(|position| position.traced(&file, source)).unwrap_or_else(|| format!("{file}: {error}"))
+    }
+
     /// Writes rows to the log as a table.
     pub(super) fn show(&self, evidence: &crate::model::Evidence) {
         self.log.line(&format!("{}:\n{}", evidence.title, evidence.lines().join("\n")));

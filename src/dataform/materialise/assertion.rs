@@ -10,7 +10,7 @@ impl Builder<'_> {
         let (view, query) = (name.quoted(), script::unterminated(&assertion.query));
         // Counting reads only the columns that the conditions need; whole rows are billed only after a failure.
         let sql = format!("CREATE OR REPLACE VIEW {view} AS {query}\n;\nSELECT COUNT(*) AS failing FROM {view}");
-        let counted = self.execute(&sql, 1).await.map_err(|error| BuildError::new(error.message))?;
+        let counted = self.execute(&sql, 1).await.map_err(BuildError::repeatable)?;
         let Some(count) = counted.rows.rows.first().and_then(|row| row.first()?.as_u64()) else {
             return Err(BuildError::new(format!("the warehouse gave no count of the rows of {name}")));
         };

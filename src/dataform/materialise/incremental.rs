@@ -44,7 +44,7 @@ impl Builder<'_> {
         // Last, so that a run that fails loses no values.
         if !change.removed.is_empty() {
             let dropped = self.execute(&statements::drop_columns(&name, &change.removed), 0).await;
-            dropped.map_err(|error| BuildError::from(error).after("the new rows were written"))?;
+            dropped.map_err(|error| error.after("the new rows were written"))?;
             self.log.line(&format!("dropped from {name}: {}", change.removed.join(", ")));
         }
         Ok(())
@@ -53,7 +53,7 @@ impl Builder<'_> {
     async fn query_columns(&self, table: &Table) -> Result<Vec<Column>> {
         let probe = statements::no_rows(&statements::new_rows(table));
         let sql = script::around(&script::setup(&table.incremental_pre_ops), &probe, &[]);
-        let columns = self.execute(&sql, 1).await.map_err(|error| BuildError::new(error.message))?.rows.columns;
+        let columns = self.execute(&sql, 1).await.map_err(BuildError::repeatable)?.rows.columns;
         if columns.is_empty() {
             return Err(BuildError::new("the warehouse did not say which columns the query has"));
         }

@@ -6,6 +6,7 @@ mod assertion;
 mod difference;
 mod incremental;
 mod operation;
+mod position;
 mod redirects;
 pub mod script;
 mod statements;
@@ -14,6 +15,8 @@ mod unit_test;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub use operation::Product;
+pub use position::Position;
 pub use redirects::{Redirects, quoted_names};
 
 use super::Header;
@@ -39,8 +42,9 @@ pub struct Builder<'a> {
 #[error("{reason}")]
 pub struct BuildError {
     pub reason: String,
-    /// Some of the work took effect, so it must not be run again unasked.
-    pub partly_done: bool,
+    pub fault: Fault,
+    /// What the warehouse was sent, if the error is its answer.
+    pub sql: Option<String>,
     pub evidence: Option<Box<Evidence>>,
 }
 
@@ -48,17 +52,22 @@ type Result<T> = std::result::Result<T, BuildError>;
 
 impl BuildError {
     fn new(reason: impl Into<String>) -> Self {
-        Self { reason: reason.into(), partly_done: false, evidence: None }
+        Self { reason: reason.into(), fault: Fault::Query, sql: None, evidence: None }
     }
 
     fn after(self, done: &str) -> Self {
-        Self { reason: format!("{done}, but then: {}", self.reason), partly_done: true, ..self }
+        Self { reason: format!("{done}, but then: {}", self.reason), fault: Fault::PartlyCommitted, ..self }
+    }
+
+    /// For work that can be run again whatever part of it took effect.
+    fn repeatable(self) -> Self {
+        Self { fault: if self.fault == Fault::PartlyCommitted { Fault::Query } else { self.fault }, ..self }
     }
 }
 
 impl From<WarehouseError> for BuildError {
     fn from(error: WarehouseError) -> Self {
-        Self { partly_done: error.fault == Fault::PartlyCommitted, ..Self::new(error.message) }
+        Self { fault: error.fault, ..Self::new(error.message) }
     }
 }
 
@@ -88,8 +97,10 @@ impl<'a> Builder<'a> {
         Request { sql, borrowed, max_rows: Some(max_rows), ..self.template.clone() }
     }
 
-    async fn execute(&self, sql: &str, max_rows: usize) -> crate::warehouse::Result<Response> {
-        let response = self.warehouse.execute(self.request(sql, max_rows)).await?;
+    async fn execute(&self, sql: &str, max_rows: usize) -> Result<Response> {
+        let response = self.warehouse.execute(self.request(sql, max_rows)).await;
+        let response =
+            response.map_err(|error| BuildError { sql: Some(self.redirects.apply(sql).0), ..error.into() })?;
         self.sampled.fetch_or(response.sampled, Ordering::Relaxed);
         Ok(response)
     }

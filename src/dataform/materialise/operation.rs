@@ -1,6 +1,6 @@
 //! Running an operation.
 
-use super::{BuildError, Builder, Result, rows, script};
+use super::{Builder, Result, rows, script};
 use crate::dataform::Operation;
 use crate::model::Vars;
 
@@ -8,11 +8,27 @@ fn parts(operation: &Operation) -> Vec<&String> {
     operation.queries.iter().filter(|part| !script::is_blank(part)).collect()
 }
 
+/// What a `ref` to an operation names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    /// Or a view.
+    Table,
+    Function,
+    /// A procedure, a model, or nothing.
+    Other,
+}
+
 impl Operation {
-    /// Whether a `ref` to it names a table or a view.
-    pub fn makes_table(&self) -> bool {
+    pub fn product(&self) -> Product {
         let name = self.header.target.to_string();
-        self.has_output && !self.queries.iter().any(|part| script::creates_routine(part, &name))
+        let creates = |kind| self.queries.iter().any(|part| script::names(part, kind, &name));
+        if !self.has_output || creates("PROCEDURE") || creates("MODEL") {
+            Product::Other
+        } else if creates("FUNCTION") {
+            Product::Function
+        } else {
+            Product::Table
+        }
     }
 }
 
@@ -25,15 +41,18 @@ impl Builder<'_> {
         }
         for (done, part) in parts.iter().enumerate() {
             let response = self.execute(part, 0).await.map_err(|error| match done {
-                0 => BuildError::from(error),
-                _ => BuildError::from(error).after(&format!("{done} of {} parts took effect", parts.len())),
+                0 => error,
+                _ => error.after(&format!("{done} of {} parts took effect", parts.len())),
             })?;
             let which =
                 if parts.len() > 1 { format!("part {} of {} of ", done + 1, parts.len()) } else { String::new() };
             let count = response.affected_rows.map(|count| format!(": {} changed", rows(count))).unwrap_or_default();
             self.log.line(&format!("ran {which}{}{count}", operation.header.target));
         }
-        if operation.makes_table() { self.annotate(&operation.header, &Vars::new()).await } else { Ok(()) }
+        match operation.product() {
+            Product::Table => self.annotate(&operation.header, &Vars::new()).await,
+            Product::Function | Product::Other => Ok(()),
+        }
     }
 
     pub async fn estimate_operation(&self, operation: &Operation) -> Result<u64> {

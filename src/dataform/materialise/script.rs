@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use sqlparser::dialect::BigQueryDialect;
 use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Location, Token, Tokenizer};
+use sqlparser::tokenizer::{Location, Token};
+
+use crate::warehouse::syntax;
 
 /// All but spaces and comments, each with its bytes. `None` for text that is not SQL, which the warehouse will refuse.
 fn tokens(sql: &str) -> Option<Vec<(Token, Range<usize>)>> {
-    let all = Tokenizer::new(&BigQueryDialect, sql).with_unescape(false).tokenize_with_location().ok()?;
-    let mut characters = sql.chars();
+    let all = syntax::tokens(sql).ok()?;
+    let mut characters = sql.strip_prefix('\u{feff}').unwrap_or(sql).chars();
     let mut at = Location::new(1, 1);
     let mut offset = |wanted: Location| {
         while at < wanted {
@@ -101,12 +102,14 @@ pub fn is_ordered(query: &str) -> bool {
     order_depth == Some(outermost)
 }
 
-/// Whether the script makes `name` a function, a procedure or a model, which are not tables.
-pub fn creates_routine(sql: &str, name: &str) -> bool {
+/// Whether the script has `name` as an object of this kind, as in `CREATE FUNCTION IF NOT EXISTS name`.
+pub fn names(sql: &str, kind: &str, name: &str) -> bool {
+    if !sql.to_ascii_uppercase().contains(kind) {
+        return false;
+    }
     let tokens = tokens(sql).unwrap_or_default();
     let words =
         tokens.iter().filter(|(token, _)| !matches!(keyword(token), Keyword::IF | Keyword::NOT | Keyword::EXISTS));
     let words = words.map(|(token, _)| if let Token::Word(word) = token { word.value.as_str() } else { "" });
-    let is_routine = |kind: &str| ["function", "procedure", "model"].iter().any(|word| word.eq_ignore_ascii_case(kind));
-    words.clone().zip(words.skip(1)).any(|(kind, next)| next == name && is_routine(kind))
+    words.clone().zip(words.skip(1)).any(|(word, next)| next == name && word.eq_ignore_ascii_case(kind))
 }

@@ -20,7 +20,7 @@ impl Builder<'_> {
                 Some(existing) if existing.kind != statements::kind(table) => {
                     self.create(table, Some(existing.kind)).await?;
                 }
-                _ => return Err(error.into()),
+                _ => return Err(error),
             }
         }
         self.annotate(&table.header, &table.bigquery.labels).await
@@ -62,7 +62,7 @@ impl Builder<'_> {
         jobs.iter().any(|job| job.digest == self.request(&creation(table, None), 0).digest())
     }
 
-    async fn create(&self, table: &Table, existing: Option<TableKind>) -> crate::warehouse::Result<()> {
+    async fn create(&self, table: &Table, existing: Option<TableKind>) -> Result<()> {
         let word = |kind| statements::keyword(kind).to_lowercase();
         let kind = statements::kind(table);
         self.execute(&creation(table, existing), 0).await?;

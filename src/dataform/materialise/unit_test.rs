@@ -24,7 +24,7 @@ impl Builder<'_> {
         match self.execute(sql, MAX_ROWS + 1).await {
             Ok(response) if response.rows.rows.len() <= MAX_ROWS => Ok(response.rows),
             Ok(_) => Err(BuildError::new(format!("{what} gives more than {MAX_ROWS} rows, the limit of a unit test"))),
-            Err(error) => Err(BuildError::new(format!("{what} failed: {error}"))),
+            Err(error) => Err(BuildError { reason: format!("{what} failed: {error}"), ..error.repeatable() }),
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::catalog::{Definition, Ix};
+use super::catalog::{Definition, Ix, in_sql};
 use super::{Expansion, defer::Once};
 use crate::dataform::Target;
 use crate::dataform::materialise::{BuildError, Builder, Redirects};
 use crate::journal::logs::Log;
 use crate::model::Details;
 use crate::steps::{Attempt, Failure, Ledger, Report};
-use crate::warehouse::Request;
+use crate::warehouse::{Fault, Request};
 
 /// The datasets that are known to exist.
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Datasets {
 
 impl From<BuildError> for Failure {
     fn from(error: BuildError) -> Self {
-        Self { retryable: !error.partly_done, reason: error.reason }
+        Self { retryable: error.fault != Fault::PartlyCommitted, reason: error.reason }
     }
 }
 
@@ -38,7 +38,7 @@ impl Expansion {
         };
         let redirects =
             attempt.stop.requested.run_until_cancelled(prepare).await.ok_or_else(|| Failure::new("stopped"))??;
-        let builder = self.builder(attempt.request(String::new()), redirects, attempt.log.clone());
+        let builder = self.builder(attempt.request(String::new()), redirects.clone(), attempt.log.clone());
         let outcome = match definition {
             Definition::Table(table) => builder.table(table).await,
             Definition::Operation(operation) => builder.operation(operation).await,
@@ -55,7 +55,10 @@ impl Expansion {
             let details = Details { sampled: builder.sampled(), evidence: evidence.cloned(), ..Details::default() };
             attempt.report(Report::Details(details));
         }
-        Ok(outcome?)
+        match outcome {
+            Ok(()) => Ok(()),
+            Err(error) => Err(self.explain(ix, error, &redirects, attempt).await.into()),
+        }
     }
 
     pub(super) async fn cost(&self, ix: Ix, ledger: &Ledger) -> Result<u64, Failure> {
@@ -64,7 +67,7 @@ impl Expansion {
             return Ok(0);
         }
         let borrows = self.would_borrow(&[ix], ledger).await?.into_iter();
-        let redirects = borrows.map(|(_, upstream, borrow)| (self.reference(upstream), borrow.table)).collect();
+        let redirects = borrows.map(|(_, upstream, borrow)| (self.reference(upstream), in_sql(borrow.table))).collect();
         let builder = self.builder(Request::default(), Redirects(redirects), Log::default());
         Ok(match definition {
             Definition::Table(table) => builder.estimate_table(table).await?,

@@ -7,11 +7,15 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::dataform::materialise::Product;
 use crate::dataform::{Assertion, Graph, Header, Operation, Table, TableType, Target, Test};
 use crate::model::{NodeKind, TableName};
 
 /// An action's place in its `Catalog`.
 pub type Ix = usize;
+
+/// Ends the name by which a warehouse describes a function.
+const CALL: &str = "()";
 
 #[derive(Clone, Serialize)]
 pub enum Definition {
@@ -32,8 +36,9 @@ pub struct Entry {
     pub dependents: Vec<Ix>,
     /// For a unit test, the table that it tests.
     pub subject: Option<Ix>,
+    pub tests: Vec<Ix>,
     fingerprint: OnceLock<String>,
-    is_table: OnceLock<bool>,
+    product: OnceLock<Product>,
 }
 
 pub struct Catalog {
@@ -139,14 +144,19 @@ impl Entry {
         })
     }
 
-    /// Whether a `ref` to it names one table or view, which a warehouse can describe and lend.
-    pub fn is_table(&self) -> bool {
-        *self.is_table.get_or_init(|| match &self.definition {
-            Definition::Operation(operation) => operation.makes_table(),
-            other => other
-                .output()
-                .is_some_and(|target| !target.name.contains('*') && !target.to_string().contains("INFORMATION_SCHEMA")),
-        })
+    /// How a warehouse is asked about what a `ref` to it names. `None` for what cannot be lent.
+    pub fn described_as(&self) -> Option<TableName> {
+        let target = self.definition.output()?;
+        let product = self.product.get_or_init(|| match &self.definition {
+            Definition::Operation(operation) => operation.product(),
+            _ if target.to_string().contains("INFORMATION_SCHEMA") => Product::Other,
+            _ => Product::Table,
+        });
+        match product {
+            Product::Table => Some(target.table_name()),
+            Product::Function => Some(TableName { table: format!("{}{CALL}", target.name), ..target.table_name() }),
+            Product::Other => None,
+        }
     }
 
     /// All that a step's `actions` may call it.
@@ -159,6 +169,11 @@ impl Entry {
         aliases.dedup();
         aliases
     }
+}
+
+/// The name in SQL of what `Entry::described_as` gave.
+pub fn in_sql(name: TableName) -> TableName {
+    TableName { table: name.table.trim_end_matches(CALL).to_owned(), ..name }
 }
 
 fn short_name(target: &Target) -> String {
@@ -218,8 +233,8 @@ impl Catalog {
         for tag in definition.tags() {
             self.by_tag.entry(tag.clone()).or_default().push(ix);
         }
-        let (needs, dependents, fingerprint, is_table) = Default::default();
-        self.entries.push(Entry { name, definition, needs, dependents, subject: None, fingerprint, is_table });
+        let (needs, dependents, tests, fingerprint, product) = Default::default();
+        self.entries.push(Entry { name, definition, needs, dependents, subject: None, tests, fingerprint, product });
     }
 
     fn link(&mut self) {
@@ -237,6 +252,7 @@ impl Catalog {
             }
             self.entries[ix].needs = needs;
             self.entries[ix].subject = subject;
+            subject.into_iter().for_each(|subject| self.entries[subject].tests.push(ix));
         }
     }
 

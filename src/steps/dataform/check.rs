@@ -25,6 +25,7 @@ struct Part<'a> {
 /// One line for each compile error, each action in no area or in two, and each `ref` into an area that is not upstream.
 pub async fn check(services: &Arc<Services>, options: &RunOptions) -> Vec<Finding> {
     let project = &services.project;
+    let options = &Arc::new(options.clone());
     let mut findings = Vec::new();
     let mut folders: IndexMap<PathBuf, Vec<Part>> = IndexMap::new();
     for (step, selection) in compiles::steps(project) {
@@ -40,7 +41,7 @@ pub async fn check(services: &Arc<Services>, options: &RunOptions) -> Vec<Findin
         let part = async {
             let context = preview(services, options, step).map_err(|failure| vec![at_step(failure)])?;
             let folder = Folder::of(project, step, &context.variables).map_err(|failure| vec![at_step(failure)])?;
-            let compiled = folder.compile(services, compiles::options(&context)).await.map_err(compile_errors)?;
+            let compiled = folder.compile_for(&context, compiles::options(&context)).await.map_err(compile_errors)?;
             let selected =
                 compiled.selected(project, selection, &context.variables).map_err(|failure| vec![at_step(failure)])?;
             Ok::<_, Vec<Finding>>(Part { step, folder, compiled, selected })
@@ -52,7 +53,7 @@ pub async fn check(services: &Arc<Services>, options: &RunOptions) -> Vec<Findin
     }
     if compiles::steps(project).next().is_none() && dataform::is_project(&project.dataform.dir) {
         let options = Options::new(project, &services.environment, &options.vars, options.schema_suffix.as_deref());
-        let outcome = Folder::new(project, project.dataform.dir.clone()).compile(services, options).await;
+        let outcome = Folder::new(project, project.dataform.dir.clone()).compile(services, options, None).await;
         findings.extend(outcome.err().map(compile_errors).unwrap_or_default());
     }
     // While a step cannot say what it selects, its actions would only seem to be in no area.
@@ -78,11 +79,11 @@ pub async fn check(services: &Arc<Services>, options: &RunOptions) -> Vec<Findin
 }
 
 /// The step's context before any run, in which vars that hold the outputs of earlier steps have no value yet.
-fn preview(services: &Arc<Services>, options: &RunOptions, step: &Step) -> Result<Context, Failure> {
+fn preview(services: &Arc<Services>, options: &Arc<RunOptions>, step: &Step) -> Result<Context, Failure> {
     let variables = services.project.variables(options, None, Some(step.id.area()));
     let mut step = step.clone();
     step.vars.values_mut().filter(|template| variables.fill(template).is_err()).for_each(String::clear);
-    Context::new(services.clone(), Arc::new(options.clone()), None, step, variables)
+    Context::new(services.clone(), options.clone(), None, step, variables)
 }
 
 fn compile_errors(error: CompileError) -> Vec<Finding> {

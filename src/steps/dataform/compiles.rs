@@ -8,15 +8,22 @@ use super::catalog::{Catalog, Ix};
 use super::selection::select;
 use crate::config::{DataformStep, Project, Step, StepKind};
 use crate::dataform::{self, CompileError, Options, Problem, Sources, Stamp};
-use crate::model::{NodeId, Variables};
-use crate::steps::{Context, Failure};
+use crate::model::{NodeId, RunOptions, Variables};
+use crate::steps::{Context, Failure, Services};
 
 /// A listener compiles with new vars every day, so only the latest few compiles are kept.
 const KEPT: usize = 8;
 
 /// Compiles that steps share while the files are unchanged.
 #[derive(Default)]
-pub struct Shared(Mutex<Vec<(Key, Arc<OnceLock<Outcome>>)>>);
+pub struct Shared {
+    compiles: Mutex<Vec<(Key, Arc<OnceLock<Outcome>>)>>,
+    /// The last look at a folder, and the previews that it was for.
+    look: Mutex<Option<(Round, PathBuf, Stamp)>>,
+}
+
+/// Previews that share their options are made together, and run nothing that could change a file between them.
+type Round = Arc<RunOptions>;
 
 #[derive(PartialEq)]
 struct Key {
@@ -37,11 +44,18 @@ pub struct Compiled {
 type Earlier = (u64, Option<Arc<Catalog>>);
 
 impl Shared {
+    fn stamp(&self, dir: &Path, round: Option<Round>) -> Stamp {
+        let Some(round) = round else { return dataform::stamp(dir) };
+        let mut look = self.look.lock().unwrap_or_else(PoisonError::into_inner);
+        look.take_if(|(old, seen, _)| !Arc::ptr_eq(old, &round) || seen != dir);
+        look.get_or_insert_with(|| (round, dir.to_owned(), dataform::stamp(dir))).2
+    }
+
     /// Blocks, also while another step is making the same compile.
-    fn get(&self, dir: &Path, options: Options) -> Outcome {
-        let key = Key { dir: dir.to_owned(), options: options.clone(), stamp: dataform::stamp(dir) };
+    fn get(&self, dir: &Path, options: Options, round: Option<Round>) -> Outcome {
+        let key = Key { dir: dir.to_owned(), options: options.clone(), stamp: self.stamp(dir, round) };
         let cell = {
-            let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut kept = self.compiles.lock().unwrap_or_else(PoisonError::into_inner);
             // A failure may have a cause outside the files, such as a missing program, so it is tried again.
             kept.retain(|(old, cell)| {
                 (old.dir != key.dir || old.stamp == key.stamp) && !matches!(cell.get(), Some(Err(_)))
@@ -83,10 +97,14 @@ impl Folder {
         self.shown.join(file).components().filter(|part| *part != std::path::Component::CurDir).collect()
     }
 
+    pub async fn compile_for(&self, context: &Context, options: Options) -> Outcome {
+        self.compile(&context.services, options, context.run.is_none().then(|| context.options.clone())).await
+    }
+
     /// The files of its errors are relative to the project's root.
-    pub async fn compile(&self, services: &Arc<crate::steps::Services>, options: Options) -> Outcome {
+    pub async fn compile(&self, services: &Arc<Services>, options: Options, round: Option<Round>) -> Outcome {
         let (services, dir) = (services.clone(), self.dir.clone());
-        let outcome = tokio::task::spawn_blocking(move || services.dataform.get(&dir, options)).await;
+        let outcome = tokio::task::spawn_blocking(move || services.dataform.get(&dir, options, round)).await;
         let stopped = |error| {
             CompileError(vec![Problem { message: format!("the compile stopped: {error}"), ..Problem::default() }])
         };

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use tokio::sync::OnceCell;
 
 use super::Expansion;
-use super::catalog::{Definition, Ix};
+use super::catalog::{Definition, Ix, in_sql};
 use super::compiles::Compiled;
 use crate::config::Environment;
 use crate::dataform::materialise::{Redirects, quoted_names};
@@ -89,7 +89,7 @@ impl Expansion {
             match found(self.loans.made.get(upstream, borrow).await)? {
                 Some(loan) => {
                     attempt.log.line(&loan.borrow.describe(jiff::Timestamp::now()));
-                    redirects.0.insert(self.reference(upstream), loan.name);
+                    redirects.0.insert(self.reference(upstream), in_sql(loan.name));
                     details.sampled |= loan.borrow.sampled_rows.is_some();
                     details.borrows.push(loan.borrow);
                 }
@@ -97,7 +97,7 @@ impl Expansion {
                 None if ground == Ground::Favoured => {
                     attempt.log.line(&format!("{} has no {name}, so it is read from here", there.name));
                 }
-                None => attempt.log.line(&format!("found no table {name}, here or in {}", there.name)),
+                None => attempt.log.line(&format!("found no {name}, here or in {}", there.name)),
             }
         }
         if !details.borrows.is_empty() {
@@ -133,7 +133,8 @@ impl Expansion {
             None => Vec::new(),
         };
         let modified = &modified;
-        let tables: Vec<Ix> = self.selected.iter().copied().filter(|&ix| self.catalog()[ix].is_table()).collect();
+        let tables: Vec<Ix> =
+            self.selected.iter().copied().filter(|&ix| self.catalog()[ix].described_as().is_some()).collect();
         let lookups = stream::iter(tables).map(|ix| async move {
             let origin = if modified.get(ix) == Some(&true) {
                 Some(Origin::Modified)
@@ -173,7 +174,7 @@ impl Expansion {
             named.extend(tables.filter(|ix| only_reads || entry.needs.binary_search(ix).is_ok()));
         }
         let grounds = named.into_iter().filter_map(|upstream| Some((upstream, self.ground(upstream, ledger)?)));
-        grounds.filter(|&(upstream, _)| catalog[upstream].is_table()).collect()
+        grounds.filter(|&(upstream, _)| catalog[upstream].described_as().is_some()).collect()
     }
 
     fn ground(&self, upstream: Ix, ledger: &Ledger) -> Option<Ground> {
@@ -194,9 +195,9 @@ impl Expansion {
         }
     }
 
-    async fn is_here(&self, ix: Ix) -> Result<bool, Failure> {
-        let Some(target) = self.catalog()[ix].definition.output() else { return Ok(false) };
-        Ok(self.context.services.warehouses.own.describe(&target.table_name(), None).await?.is_some())
+    pub(super) async fn is_here(&self, ix: Ix) -> Result<bool, Failure> {
+        let Some(name) = self.catalog()[ix].described_as() else { return Ok(false) };
+        Ok(self.context.services.warehouses.own.describe(&name, None).await?.is_some())
     }
 
     async fn peek(&self, ix: Ix) -> Result<Option<Borrow>, Failure> {
@@ -230,7 +231,7 @@ impl Expansion {
             found.next().filter(|_| found.next().is_none())
         };
         let twin = catalog.named(&entry.name).or_else(by_file);
-        Ok(twin.and_then(|twin| catalog[twin].definition.output()).map(Target::table_name))
+        Ok(twin.and_then(|twin| catalog[twin].described_as()))
     }
 
     /// With that environment's own vars, suffix and project. `--var` was not given there, so it counts only if the
@@ -244,10 +245,10 @@ impl Expansion {
             |name, template: &String| variables.fill(template).ok().or_else(|| context.user_vars.get(name).cloned());
         let own = context.step.vars.iter().filter_map(|(name, template)| Some((name.clone(), value(name, template)?)));
         let mut options = Options::new(project, environment, &own.collect(), None);
-        let mut outcome = self.folder.compile(&context.services, options.clone()).await;
+        let mut outcome = self.folder.compile_for(context, options.clone()).await;
         if outcome.is_err() && !context.options.vars.is_empty() {
             options.vars = context.options.vars.clone().into_iter().chain(options.vars).collect();
-            outcome = self.folder.compile(&context.services, options).await;
+            outcome = self.folder.compile_for(context, options).await;
         }
         let failure =
             |error| Failure::last(format!("cannot compile the project as {} has it:\n{error}", environment.name));

@@ -6,6 +6,7 @@ mod changed;
 mod check;
 mod compiles;
 mod defer;
+mod explain;
 mod selection;
 mod specs;
 
@@ -59,7 +60,7 @@ impl Expansion {
     async fn new(context: Context, step: &DataformStep) -> Result<Self, Failure> {
         let project = &context.services.project;
         let folder = Folder::of(project, &context.step, &context.variables)?;
-        let compiled = folder.compile(&context.services, compiles::options(&context)).await.map_err(Failure::last)?;
+        let compiled = folder.compile_for(&context, compiles::options(&context)).await.map_err(Failure::last)?;
         Ok(Self {
             selected: compiled.selected(project, step, &context.variables)?,
             full_refresh: step.full_refresh || context.options.full_refresh,

@@ -79,7 +79,8 @@ fn called(catalog: &Catalog, name: &str, tests: bool) -> Result<Vec<Ix>, Selecto
     Ok(found)
 }
 
-/// For each selected action, the selected ones that it depends on, directly or through unselected ones.
+/// For each selected action, the selected ones that it depends on, directly or through unselected ones, and its
+/// own unit tests.
 pub fn order(catalog: &Catalog, selected: &[Ix]) -> Vec<Vec<Ix>> {
     let count = catalog.entries.len();
     let mut is_selected = vec![false; count];
@@ -116,6 +117,7 @@ pub fn order(catalog: &Catalog, selected: &[Ix]) -> Vec<Vec<Ix>> {
                 false => stack.extend(leading(ix)),
             }
         }
+        found.extend(catalog[from].tests.iter().filter(|&&test| is_selected[test]));
         found.sort_unstable();
         found
     };

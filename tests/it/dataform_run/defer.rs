@@ -47,7 +47,7 @@ fn a_missing_upstream_is_read_from_there_and_the_view_over_it_keeps_working() {
 #[test]
 fn a_table_that_is_here_wins_unless_state_is_favoured_and_the_run_did_not_build_it() {
     let sandbox = built_in_prod(CONFIG, "");
-    assert!(!sandbox.run(&["plan"]).exits(0).stdout.contains("from prod"));
+    assert!(!sandbox.run(&["plan"]).exits(0).stdout.contains("d.a from prod"));
     assert_eq!(b_after(&sandbox, "run"), "dev");
     assert_eq!(b_after(&sandbox, "run down"), "dev");
     assert_eq!(b_after(&sandbox, "run down --favor-state"), "prod");
@@ -118,4 +118,33 @@ fn an_incremental_that_is_only_there_starts_afresh_here() {
         dagdeck(&sandbox, command).exits(0);
     }
     assert_eq!(rows(&sandbox, "dev", "SELECT place FROM d.log"), json!([["prod"]]));
+}
+
+#[test]
+fn a_function_is_borrowed_like_a_table() {
+    let sandbox = built_in_prod(CONFIG, "");
+    let create = "CREATE OR REPLACE FUNCTION ${self()}(s STRING) AS (s || '${dataform.projectConfig.vars.place}')";
+    define(&sandbox, "tag", r#"type: "operations", hasOutput: true, tags: ["up"]"#, create);
+    define(&sandbox, "b", r#"type: "view", tags: ["down"]"#, r#"SELECT ${ref("tag")}('in ') AS place"#);
+    dagdeck(&sandbox, "run -e prod").exits(0);
+    sandbox.run(&["plan", "down"]).exits(0).says("d.tag() from prod");
+    assert_eq!(b_after(&sandbox, "run down"), "in prod");
+    dagdeck(&sandbox, "run tag").exits(0);
+    assert_eq!(b_after(&sandbox, "run down"), "in dev");
+}
+
+#[test]
+fn a_wildcard_is_borrowed_while_no_table_here_matches_it() {
+    let sandbox = built_in_prod(CONFIG, "");
+    define(&sandbox, "events", r#"type: "declaration", schema: "raw", name: "events_*""#, "");
+    define(
+        &sandbox,
+        "b",
+        r#"type: "view", tags: ["down"]"#,
+        r#"SELECT _TABLE_SUFFIX AS place FROM ${ref("events_*")}"#,
+    );
+    for place in ["prod", "dev"] {
+        sandbox.query(place, &format!("CREATE TABLE raw.events_{place} AS SELECT 1 AS n"));
+        assert_eq!(b_after(&sandbox, "run down"), place);
+    }
 }

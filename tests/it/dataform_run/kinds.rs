@@ -186,3 +186,15 @@ fn an_old_style_project_with_names_written_out_runs_area_by_area() {
     dagdeck(&sandbox, "run").exits(0);
     assert_eq!(rows(&sandbox, "dev", "SELECT id FROM old.both ORDER BY id"), json!([[1], [2]]));
 }
+
+#[test]
+fn a_retry_builds_again_the_table_that_was_mended_for_its_assertion() {
+    let checked = r#"type: "table", assertions: {nonNull: ["n"]}"#;
+    let sandbox = project(ONE_STEP, &[("t", checked, "SELECT NULL AS n"), ("apart", TABLE, "SELECT 1 AS n")]);
+    dagdeck(&sandbox, "run").exits(1);
+    define(&sandbox, "t", checked, "SELECT 1 AS n");
+    assert_eq!(
+        actions(&dagdeck(&sandbox, "retry").exits(0), "running"),
+        ["checks.d_t_assertions_rowConditions", "d.t"]
+    );
+}

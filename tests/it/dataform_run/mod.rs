@@ -3,6 +3,8 @@
 mod areas;
 mod changed;
 mod defer;
+mod errors;
+mod faults;
 mod incrementals;
 mod kinds;
 mod sample;

@@ -1,11 +1,11 @@
 //! The sample shop, as its README tells it.
 
-use std::process::Stdio;
-
 use serde_json::json;
 
 use super::{actions, dagdeck, exists, rows};
-use crate::sandbox::{Output, Sandbox, eventually};
+use crate::background::Background;
+use crate::config::manual::{blocks, paste};
+use crate::sandbox::Sandbox;
 
 const REVENUE: &str = "SELECT region, orders, revenue FROM shop.rpt_daily_sales ORDER BY order_date, region";
 
@@ -72,17 +72,28 @@ fn the_bad_row_stops_the_chain_until_it_is_deleted() {
 }
 
 #[test]
-fn late_orders_keep_sales_waiting_until_one_is_inserted() {
+fn the_commands_of_its_readme_do_what_it_says() {
     let shop = shop();
-    let events = std::fs::File::create(shop.path("events")).unwrap();
-    let mut run = shop.command(&["run", "--json", "--session", "2027-05-02", "--var", "late_orders=true"]);
-    let run = run.stdout(events).stderr(Stdio::piped()).spawn().unwrap();
-    let waits = |line: &str| line.contains("sales/landed") && line.contains("\"waiting\"");
-    eventually("sales waits", || shop.read("events").lines().any(waits));
-    assert!(!exists(&shop, "dev", "shop.fct_orders"));
-    shop.run(&["query", "INSERT INTO raw.orders VALUES (DATE '2027-05-01', 1, 10, 'KETTLE', 1)"]).exits(0);
-    Output::from(run.wait_with_output().unwrap()).exits(0);
-    assert_eq!(rows(&shop, "dev", REVENUE), json!([["EMEA", 1, 59.0]]));
+    let readme = shop.read("README.md").replace("cd sample-project\n", "");
+    let scripts: Vec<&str> = blocks(&readme).into_iter().map(|(_, script)| script).collect();
+    let [first, bad_row, mend, late, release, borrow] = scripts[..] else { panic!("{scripts:?}") };
+    paste(&shop, first).exits(0).says("Corner Bakery");
+    paste(&shop, bad_row).exits(1).says("Overdrawn Ltd");
+    paste(&shop, mend).exits(0).says("subjectArea=SALES");
+    paste(&shop, bad_row).exits(1);
+    shop.run(&["run"]).exits(0);
+
+    let mut waiting = Background::start(&mut shop.command(&late.split_whitespace().skip(1).collect::<Vec<_>>()));
+    waiting.hears("sales/landed waiting");
+    let late_day = "SELECT amount_cents FROM shop.fct_orders WHERE order_date = '2027-05-01' AND category = 'equipment' \
+                    AND customer_id = 10";
+    assert_eq!(rows(&shop, "dev", late_day), json!([]));
+    paste(&shop, release).exits(0);
+    waiting.wait().exits(0);
+    assert_eq!(rows(&shop, "dev", late_day), json!([[5900]]));
+
+    paste(&shop, borrow).exits(0).says("shop.fct_orders from prod");
+    assert_eq!(rows(&shop, "dev", REVENUE), one_day());
 }
 
 #[test]

@@ -67,3 +67,21 @@ fn an_incremental_is_tested_with_its_variables_and_writes_nothing() {
     assert_eq!(actions(&dagdeck(&sandbox, "run main/tests").exits(0), "succeeded"), ["check"]);
     assert!(!exists(&sandbox, "dev", "d.side") && !exists(&sandbox, "dev", "d.t"));
 }
+
+#[test]
+fn with_no_config_a_failing_test_keeps_its_table_from_being_built_until_it_is_mended() {
+    let sandbox = project(
+        "",
+        &[
+            ("t", r#"type: "table""#, "SELECT 2 AS n"),
+            ("apart", r#"type: "table""#, "SELECT 2 AS n"),
+            ("check", r#"type: "test", dataset: "t""#, "SELECT 1 AS n"),
+        ],
+    );
+    std::fs::remove_file(sandbox.path("dagdeck.yaml")).unwrap();
+    assert_eq!(actions(&dagdeck(&sandbox, "run").exits(1), "skipped"), ["d.t"]);
+    define(&sandbox, "t", r#"type: "table""#, "SELECT 1 AS n");
+    let retry = dagdeck(&sandbox, "retry").exits(0);
+    assert_eq!(actions(&retry, "running"), ["check", "d.t"]);
+    assert_eq!(retry.announced(), ["MAIN"]);
+}
