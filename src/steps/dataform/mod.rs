@@ -20,6 +20,7 @@ pub use compiles::Shared;
 use super::{Actions, Attempt, Context, Failure, Ledger};
 use crate::config::DataformStep;
 use crate::model::{Borrow, Changed, NodeId, NodeSpec, Origin};
+use crate::warehouse::Request;
 use catalog::{Catalog, Definition, Ix};
 use compiles::{Compiled, Folder};
 
@@ -41,9 +42,16 @@ pub async fn expand(
     attempt: Option<&Attempt>,
 ) -> Result<Arc<dyn Actions>, Failure> {
     let (log, stop) = super::log_and_stop(attempt);
-    let expansion = stop.requested.run_until_cancelled(Expansion::new(context, &step)).await;
-    let mut expansion =
-        expansion.ok_or_else(|| Failure::new("stopped"))?.inspect_err(|failure| log.line(&failure.reason))?;
+    let services = context.services.clone();
+    // DuckDB takes about as long to start as a project does to compile. The first action would report a fault in it.
+    let start_warehouse = async {
+        if attempt.is_some() && services.warehouses.is_embedded() {
+            let _ = services.warehouses.own.execute(Request { sql: "SELECT 1".to_owned(), ..Request::default() }).await;
+        }
+    };
+    let both = futures::future::join(start_warehouse, Expansion::new(context, &step));
+    let ((), expansion) = stop.requested.run_until_cancelled(both).await.ok_or_else(|| Failure::new("stopped"))?;
+    let mut expansion = expansion.inspect_err(|failure| log.line(&failure.reason))?;
     let catalog = &expansion.compiled.catalog;
     expansion.selected.retain(|&ix| {
         if let Definition::Hosted(_) = catalog[ix].definition {

@@ -18,11 +18,12 @@ mod types;
 mod wire;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use tokio::runtime::{Builder, Runtime};
 
 use access::{ATTACHED, Access, Home, Stop};
 use database::Database;
@@ -34,6 +35,10 @@ use crate::model::TableName;
 
 /// Parsing, translating and DuckDB's planning all recurse, within the limits on nesting. Only what is used is mapped.
 const STACK: usize = 512 << 20;
+
+/// Only its pool of blocking threads is used: starting a thread for each small statement is slow.
+static THREADS: LazyLock<std::io::Result<Runtime>> =
+    LazyLock::new(|| Builder::new_current_thread().thread_name("warehouse").thread_stack_size(STACK).build());
 
 /// Implements `Warehouse`.
 pub struct Embedded(Arc<Home>);
@@ -93,17 +98,13 @@ impl Embedded {
     ) -> Result<T> {
         let stop = Abandon(Arc::default());
         let (home, shared, watcher) = (self.0.clone(), stop.0.clone(), request.watcher.clone());
-        let (sender, mut outcome) = tokio::sync::oneshot::channel();
         if request.cancel.is_cancelled() {
             return Err(error::cancelled());
         }
-        let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || {
-            let done = work(&mut Access::new(home, shared, watcher));
-            let _ = sender.send(done);
-        });
-        thread.map_err(|error| {
+        let threads = THREADS.as_ref().map_err(|error| {
             WarehouseError::new(Fault::Passing, format!("cannot start a thread for the query: {error}"))
         })?;
+        let mut outcome = threads.spawn_blocking(move || work(&mut Access::new(home, shared, watcher)));
         let lost = |_| Err(invalid("the query ended with a fault in dagdeck"));
         let left =
             request.deadline.map(|deadline| Timestamp::now().duration_until(deadline).try_into().unwrap_or_default());
