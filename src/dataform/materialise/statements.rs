@@ -117,13 +117,22 @@ pub fn increment(table: &Table, columns: &[String]) -> (String, &'static str) {
 
     if table.incremental_strategy == IncrementalStrategy::InsertOverwrite {
         let partition = &config.partition_by;
+        let merge = |replaced: String| {
+            format!(
+                "MERGE {target} {old} USING {STAGED} {new} ON FALSE\n\
+                 WHEN NOT MATCHED BY SOURCE AND {replaced}{filters} THEN DELETE\n{insert};"
+            )
+        };
+        let listed = format!("{partition} IN UNNEST(dagdeck_partitions)");
+        // An array cannot list the partition of NULLs. It gets its own branch, so that the usual one is sure to prune.
         let sql = format!(
             "CREATE TEMP TABLE {STAGED} AS {query}\n;\nBEGIN\n\
              DECLARE dagdeck_partitions DEFAULT \
              (ARRAY(SELECT DISTINCT {partition} FROM {STAGED} WHERE {partition} IS NOT NULL));\n\
-             MERGE {target} {old} USING {STAGED} {new} ON FALSE\n\
-             WHEN NOT MATCHED BY SOURCE AND {partition} IN UNNEST(dagdeck_partitions){filters} THEN DELETE\n\
-             {insert};\nEND;\nDROP TABLE {STAGED}"
+             IF EXISTS (SELECT 1 FROM {STAGED} WHERE {partition} IS NULL) THEN\n{}\nELSE\n{}\nEND IF;\n\
+             END;\nDROP TABLE {STAGED}",
+            merge(format!("({listed} OR {partition} IS NULL)")),
+            merge(listed.clone()),
         );
         (sql, "overwrote partitions of")
     } else if table.unique_key.is_empty() {

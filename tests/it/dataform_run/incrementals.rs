@@ -67,6 +67,11 @@ fn insert_overwrite_replaces_just_the_partitions_that_have_new_rows() {
     let sandbox = built(config, "SELECT 1 AS id, DATE '2027-01-01' AS day UNION ALL SELECT 2, DATE '2027-01-02'");
     again(&sandbox, config, "SELECT 3 AS id, DATE '2027-01-02' AS day", "run").exits(0);
     assert_eq!(contents(&sandbox), json!([[1, "2027-01-01"], [3, "2027-01-02"]]));
+    for id in [4, 5] {
+        again(&sandbox, config, &format!("SELECT {id} AS id, CAST(NULL AS DATE) AS day"), "run").exits(0);
+    }
+    again(&sandbox, config, "SELECT 6 AS id, DATE '2027-01-01' AS day", "run").exits(0);
+    assert_eq!(contents(&sandbox), json!([[3, "2027-01-02"], [5, null], [6, "2027-01-01"]]));
 }
 
 #[test]
