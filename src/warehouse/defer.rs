@@ -159,7 +159,8 @@ impl Warehouses {
 
     fn sample_size(&self, table: &TableInfo, environment: &str) -> Result<Option<u64>> {
         if table.kind != TableKind::Table {
-            let why = "only tables can be sampled free of charge, not views or external tables; build it here instead";
+            let why = "only a table can be sampled free of charge, not a view, an external table, a wildcard or a \
+                       routine; build it here instead";
             return Err(cannot_read(&table.name, environment, why));
         }
         Ok(self.environment.sample_rows.map(|wanted| wanted.min(table.rows.unwrap_or(u64::MAX))))

@@ -156,7 +156,8 @@ pub type Result<T> = std::result::Result<T, WarehouseError>;
 #[async_trait]
 pub trait Warehouse: Send + Sync {
     async fn execute(&self, request: Request) -> Result<Response>;
-    /// `None` if there is no such table. Runs no billed query.
+    /// `None` if there is no such table. Runs no billed query. `name()` asks for a routine and `prefix*` for the tables
+    /// of a wildcard; either is described as a view with no columns.
     async fn describe(&self, table: &TableName, partition: Option<&str>) -> Result<Option<TableInfo>>;
     async fn ensure_dataset(&self, project: Option<&str>, dataset: &str) -> Result<()>;
     async fn annotate(&self, table: &TableName, annotations: &Annotations) -> Result<()>;

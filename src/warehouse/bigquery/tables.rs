@@ -3,7 +3,7 @@
 use gcp_bigquery_client::model::dataset::Dataset;
 use jiff::Timestamp;
 use reqwest::Method;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value, json};
 
 use super::api::{Api, ApiResult, Call};
@@ -16,19 +16,48 @@ use crate::warehouse::{Annotations, Fault, Result, Rows, TableInfo, TableKind, W
 const MAX_EMULATED_ROWS: usize = 100_000;
 
 /// The functions here take names that have their project.
-fn call(method: Method, name: &TableName, table: &str, rest: &[&str]) -> Call {
-    let project = name.project.as_deref().unwrap_or_default();
-    Call::new(method, &[&[project, "datasets", &name.dataset, "tables", table], rest].concat())
+fn in_dataset(name: &TableName, method: Method, rest: &[&str]) -> Call {
+    Call::new(method, &[&[name.project.as_deref().unwrap_or_default(), "datasets", &name.dataset], rest].concat())
 }
 
-async fn get(api: &Api, name: &TableName, table: &str) -> ApiResult<Option<Table>> {
-    match api.send(&call(Method::GET, name, table, &[])).await {
+fn call(method: Method, name: &TableName, table: &str, rest: &[&str]) -> Call {
+    in_dataset(name, method, &[&["tables", table], rest].concat())
+}
+
+async fn look_up<T: DeserializeOwned>(api: &Api, call: &Call) -> ApiResult<Option<T>> {
+    match api.send(call).await {
         Err(error) if error.is(404) => Ok(None),
         found => found.map(Some),
     }
 }
 
+async fn get(api: &Api, name: &TableName, table: &str) -> ApiResult<Option<Table>> {
+    look_up(api, &call(Method::GET, name, table, &[])).await
+}
+
+async fn has_table_with(api: &Api, name: &TableName, prefix: &str) -> ApiResult<bool> {
+    let mut token = None::<String>;
+    loop {
+        let list = in_dataset(name, Method::GET, &["tables"]).with("maxResults", Some(1000)).with("pageToken", token);
+        let Some(page) = look_up::<Value>(api, &list).await? else { return Ok(false) };
+        let fits = |table: &Value| table["tableReference"]["tableId"].as_str().is_some_and(|id| id.starts_with(prefix));
+        let found = page["tables"].as_array().is_some_and(|tables| tables.iter().any(fits));
+        token = page["nextPageToken"].as_str().filter(|token| !token.is_empty()).map(str::to_owned);
+        if found || token.is_none() {
+            return Ok(found);
+        }
+    }
+}
+
 pub async fn describe(api: &Api, name: TableName, partition: Option<&str>) -> Result<Option<TableInfo>> {
+    if let Some(routine) = name.table.strip_suffix("()") {
+        let found = look_up::<Table>(api, &in_dataset(&name, Method::GET, &["routines", routine])).await?;
+        return Ok(found.map(|routine| TableInfo { kind: TableKind::View, ..info(name, &routine) }));
+    }
+    if let Some(prefix) = name.table.strip_suffix('*') {
+        let found = has_table_with(api, &name, prefix).await?;
+        return Ok(found.then(|| TableInfo { kind: TableKind::View, ..info(name, &Table::default()) }));
+    }
     let Some(id) = partition else {
         return Ok(get(api, &name, &name.table).await?.map(|table| info(name, &table)));
     };
@@ -109,9 +138,8 @@ async fn list(api: &Api, table: &TableInfo, rows: usize) -> ApiResult<Rows> {
 
 /// It looks first, so that an account that may not create datasets can use those that exist.
 pub async fn ensure_dataset(api: &Api, project: &str, dataset: &str, location: Option<&str>) -> ApiResult<()> {
-    match api.send::<IgnoredAny>(&Call::get(&[project, "datasets", dataset])).await {
-        Err(error) if error.is(404) => {}
-        found => return found.map(drop),
+    if look_up::<IgnoredAny>(api, &Call::get(&[project, "datasets", dataset])).await?.is_some() {
+        return Ok(());
     }
     let new = Dataset { location: location.map(str::to_owned), ..Dataset::new(project, dataset) };
     match api.insert_dataset(&new).await {

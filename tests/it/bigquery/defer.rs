@@ -43,6 +43,22 @@ fn bigquery_reads_a_missing_upstream_from_the_other_dataset() {
 }
 
 #[test]
+fn routines_and_wildcards_are_deferred_too() {
+    let twice = r#"config {type: "operations", hasOutput: true} CREATE FUNCTION ${self()}(n INT64) AS (2 * n)"#;
+    let events = r#"config {type: "declaration", name: "events_*"}"#;
+    let reader = r#"config {type: "table"} SELECT ${ref("twice")}(id) AS n FROM ${ref("events_*")}"#;
+    let rig = rig(ON_BIGQUERY, &[("twice", twice), ("events", events), ("reader", reader)]);
+    for project in ["acme-prod", "acme-dev"] {
+        for name in ["a", "b", "events_20270104", "twice()"] {
+            rig.mock.set_table(&format!("{project}.shop.{name}"), json!({}));
+        }
+        rig.run(&["run", "reader"]).exits(0);
+        let sql = rig.mock.ran().pop().unwrap();
+        assert!(sql.contains(&format!("`{project}.shop.twice`(id) AS n FROM `{project}.shop.events_*`")), "{sql}");
+    }
+}
+
+#[test]
 fn a_deferred_table_is_never_written_or_handed_to_unknown_code() {
     let direct = r#"config {type: "operations"} DELETE FROM ${ref("orders")} WHERE TRUE"#;
     let dynamic = r#"config {type: "operations"} CALL tools.empty('${ref("orders")}')"#;
@@ -145,6 +161,6 @@ fn whatever_rests_on_a_sampled_source_is_marked_and_announces_nothing() {
 fn a_view_is_not_sampled_since_that_would_be_billed() {
     let rig = rig("sample_rows: 3", &[]);
     rig.mock.set_table("acme-prod.shop.orders", json!({"type": "VIEW"}));
-    rig.run(&["run", "report"]).exits(1).says("not views or external tables; build it here instead");
+    rig.run(&["run", "report"]).exits(1).says("not a view").says("build it here instead");
     assert!(rig.mock.server.requests().iter().all(|request| request.method == "GET"));
 }

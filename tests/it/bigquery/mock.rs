@@ -1,6 +1,6 @@
 //! A scripted BigQuery. It keeps jobs and tables, and is as strict as the service about ids, locations and labels.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::{Value, json};
@@ -23,6 +23,7 @@ pub enum Call {
     Cancel,
     ListJobs,
     GetTable,
+    ListTables,
     PatchTable,
     TableData,
     GetDataset,
@@ -78,7 +79,7 @@ pub struct State {
     pub jobs: Vec<Job>,
     /// Of the jobs to come. Any other succeeds at once.
     pub courses: VecDeque<Course>,
-    /// By `project.dataset.table[$partition]`.
+    /// By `project.dataset.table[$partition]`, or `project.dataset.routine()`.
     pub tables: HashMap<String, Value>,
     pub data: HashMap<String, Vec<Value>>,
     pub datasets: HashSet<String>,
@@ -174,6 +175,8 @@ fn route(request: &Request) -> (Call, String) {
         ("GET", [_, "queries", id]) => (if waits { Call::Await } else { Call::Results }, id.to_string()),
         ("POST", [_, "jobs", id, "cancel"]) => (Call::Cancel, id.to_string()),
         ("GET", [p, "datasets", d, "tables", t]) => (Call::GetTable, format!("{p}.{d}.{t}")),
+        ("GET", [p, "datasets", d, "routines", r]) => (Call::GetTable, format!("{p}.{d}.{r}()")),
+        ("GET", [p, "datasets", d, "tables"]) => (Call::ListTables, format!("{p}.{d}.")),
         ("PATCH", [p, "datasets", d, "tables", t]) => (Call::PatchTable, format!("{p}.{d}.{t}")),
         ("GET", [p, "datasets", d, "tables", t, "data"]) => (Call::TableData, format!("{p}.{d}.{t}")),
         ("GET", [p, "datasets", d]) => (Call::GetDataset, format!("{p}.{d}")),
@@ -265,6 +268,12 @@ impl State {
                 empty["numRows"] = json!("0");
                 Some(empty)
             }),
+            Call::ListTables => {
+                let ids: BTreeSet<_> = self.tables.keys().filter_map(|table| table.strip_prefix(name)).collect();
+                let tables: Vec<_> = ids.iter().map(|id| json!({"tableReference": {"tableId": id}})).collect();
+                let page = page(&tables, request);
+                Some(json!({"tables": page["rows"], "nextPageToken": page["pageToken"]}))
+            }
             Call::PatchTable => self.tables.get(name).cloned(),
             Call::TableData => self.data.get(name).map(|rows| page(rows, request)),
             Call::GetDataset => self.datasets.get(name).map(|_| json!({})),
