@@ -33,10 +33,13 @@ pub struct Watch {
     pub deadline: Timestamp,
 }
 
+/// A target, and the credentials that look at it.
+type Key = (WaitTarget, Option<PathBuf>);
+
 /// The polls that the waits of one process share.
 #[derive(Default)]
 pub struct Shared {
-    sources: Mutex<HashMap<(WaitTarget, Option<PathBuf>), Weak<Source>>>,
+    sources: Mutex<HashMap<Key, Weak<Source>>>,
     nudge: watch::Sender<()>,
 }
 
