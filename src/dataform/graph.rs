@@ -367,7 +367,9 @@ impl Target {
 /// Between backticks, this is exactly what `ref` puts into SQL.
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.table_name().fmt(f)
+        let project = self.database.as_ref().filter(|project| !project.is_empty());
+        project.map_or(Ok(()), |project| write!(f, "{project}."))?;
+        write!(f, "{}.{}", self.schema, self.name)
     }
 }
 

@@ -15,15 +15,27 @@ use serde_json::{Value as Json, json};
 use super::convert::to_json;
 use super::draft::{Check, Kind};
 use super::field::Field;
-use super::files::{Files, beside, folder_of, stem};
+use super::files::{Files, beside, folder_of};
 use super::limits::Budget;
 use super::modules::{Modules, ROOT};
 use super::reference::{Dependency, Reference};
 use super::report::{Place, Report, unsupported};
+use super::script::{Body, Script};
 use super::session::Session;
 use super::trace::{Tracer, stack_at};
 use super::{data, script, settings};
 use crate::dataform::TableType;
+
+/// How the project's files are run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    /// As `Strict`, but a SQLX file with no logic has no code of its own, and so no lines in a stack.
+    Quick,
+    /// As the official CLI runs them.
+    Strict,
+    /// Many projects that the official CLI refuses only assign to undeclared names, which this allows.
+    Sloppy,
+}
 
 pub struct Host {
     pub files: Arc<Files>,
@@ -31,8 +43,9 @@ pub struct Host {
     pub session: RefCell<Session>,
     pub tracer: RefCell<Tracer>,
     modules: RefCell<Modules>,
-    /// Whether the project's code runs in strict mode.
-    is_strict: bool,
+    pub mode: Mode,
+    /// The SQLX file that is about to be run, as another thread has read it.
+    pub read_ahead: RefCell<Option<(String, std::result::Result<Script, Report>)>>,
 }
 
 /// Makes an object of functions, each of which calls a method of the host with the context and its arguments.
@@ -69,9 +82,17 @@ fn throw_at(ctx: &Ctx<'_>, report: &Report) -> Error {
 }
 
 impl Host {
-    pub fn new(files: Arc<Files>, session: Session, budget: Rc<Budget>, is_strict: bool) -> Self {
+    pub fn new(files: Arc<Files>, session: Session, budget: Rc<Budget>, mode: Mode) -> Self {
         let modules = Modules::new(files.clone()).into();
-        Self { files, budget, session: session.into(), tracer: RefCell::default(), modules, is_strict }
+        Self {
+            files,
+            budget,
+            session: session.into(),
+            tracer: RefCell::default(),
+            modules,
+            mode,
+            read_ahead: RefCell::default(),
+        }
     }
 
     pub fn functions<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
@@ -90,7 +111,7 @@ impl Host {
             refuse(message: String, near: Opt<String>),
             unsupported(what: String),
             locate(from: String, name: String),
-            run(file: String, module: Object<'js>, require: Function<'js>),
+            run(file: String, module: Object<'js>, require: Function<'js>, plain: Function<'js>),
             contents(path: String),
         ))
     }
@@ -288,34 +309,53 @@ impl Host {
     }
 
     /// Fills in a module from its file, which `locate` or `Files::list` has given.
-    fn run<'js>(&self, ctx: &Ctx<'js>, file: String, module: Object<'js>, require: Function<'js>) -> Result<()> {
+    fn run<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+        file: String,
+        module: Object<'js>,
+        require: Function<'js>,
+        plain: Function<'js>,
+    ) -> Result<()> {
         let fail = |report: Report| throw_at(ctx, &report);
-        let text = self.files.text(&file).map_err(fail)?;
+        let text = || self.files.text(&file).map_err(fail);
         let exports: Object<'js> = module.get("exports")?;
         let parsed = |value: std::result::Result<Json, Report>| ctx.json_parse(value.map_err(fail)?.to_string());
         let mut place = Place::file(&file);
         let code = match file.rsplit('.').next().unwrap_or_default() {
-            "json" => return module.set("exports", parsed(data::json(&file, &text))?),
-            "ipynb" => return exports.set("asJson", parsed(data::json(&file, &text))?),
-            "yaml" | "yml" => return exports.set("asJson", parsed(data::yaml(&file, &text))?),
-            "sql" => return exports.set("query", text),
-            "md" => return exports.set("contents", text),
+            "json" => return module.set("exports", parsed(data::json(&file, &text()?))?),
+            "ipynb" => return exports.set("asJson", parsed(data::json(&file, &text()?))?),
+            "yaml" | "yml" => return exports.set("asJson", parsed(data::yaml(&file, &text()?))?),
+            "sql" => return exports.set("query", text()?),
+            "md" => return exports.set("contents", text()?),
             "sqlx" => {
-                let script = script::translate(stem(&file), &text);
-                let script = script.map_err(|(line, message)| fail(Report::new(Place::line(&file, line), message)))?;
-                self.tracer.borrow_mut().lines.insert(file.clone(), script.lines);
-                place.line = Some(script.line);
-                script.code
+                let ready = self.read_ahead.take().filter(|(name, _)| *name == file).map(|(_, script)| script);
+                let script = ready.unwrap_or_else(|| script::read(&self.files, &file, self.mode == Mode::Quick));
+                let Script { body, line } = script.map_err(fail)?;
+                place.line = Some(line);
+                match body {
+                    Body::Plain(json) => return self.within(place, || plain.call((ctx.json_parse(json)?,))),
+                    Body::Code(code, lines) => {
+                        self.tracer.borrow_mut().lines.insert(file.clone(), lines);
+                        code
+                    }
+                }
             }
-            _ => text.strip_prefix("#!").map(|rest| format!("//{rest}")).unwrap_or(text),
+            _ => text().map(|text| text.strip_prefix("#!").map(|rest| format!("//{rest}")).unwrap_or(text))?,
         };
         let path = format!("{ROOT}{file}");
-        let code = format!("(function(exports,require,module,__filename,__dirname){{{code}\n}})");
+        // A comma makes it an expression. After a parenthesis, QuickJS would first scan all of it for an arrow.
+        let code = format!("0,function(exports,require,module,__filename,__dirname){{{code}\n}}");
         let mut options = EvalOptions::default();
-        (options.strict, options.filename) = (self.is_strict, Some(path.clone()));
+        (options.strict, options.filename) = (self.mode != Mode::Sloppy, Some(path.clone()));
         let body: Function<'js> = ctx.eval_with_options(code, options)?;
+        let arguments = (This(exports.clone()), exports, require, module, path.as_str(), folder_of(&path));
+        self.within(place, || body.call(arguments))
+    }
+
+    fn within(&self, place: Place, work: impl FnOnce() -> Result<()>) -> Result<()> {
         self.tracer.borrow_mut().current.push(place);
-        let result = body.call((This(exports.clone()), exports, require, module, path.as_str(), folder_of(&path)));
+        let result = work();
         self.tracer.borrow_mut().current.pop();
         result
     }

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::libc;
 
@@ -42,6 +42,7 @@ fn thread_time() -> Duration {
 
 /// For the thread of one compile. Once it is past a limit it stays so, whatever JavaScript catches.
 pub struct Budget {
+    started: Instant,
     time: Duration,
     /// Set at every check, so that another thread can tell when the checks have stopped.
     pulse: Arc<AtomicBool>,
@@ -51,13 +52,21 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(time: Duration, pulse: Arc<AtomicBool>) -> Self {
-        Self { time, pulse, copied: Cell::new(0), passed: OnceCell::new() }
+        let now = Instant::now();
+        Self {
+            started: now.checked_sub(thread_time()).unwrap_or(now),
+            time,
+            pulse,
+            copied: Cell::new(0),
+            passed: OnceCell::new(),
+        }
     }
 
     /// The limit that has been passed, as a message.
     pub fn passed(&self) -> Option<&str> {
         self.pulse.store(true, Ordering::Relaxed);
-        if thread_time() > self.time {
+        // The clock is the cheaper to read, and is never behind.
+        if self.started.elapsed() > self.time && thread_time() > self.time {
             self.passed.get_or_init(|| out_of_time(self.time));
         }
         self.known_passed()

@@ -15,6 +15,7 @@ mod limits;
 mod link;
 mod modules;
 mod passes;
+mod plain;
 mod reference;
 mod report;
 pub mod script;
@@ -33,7 +34,7 @@ use rquickjs::{Context, Runtime};
 
 use self::files::Files;
 pub use self::files::PACKAGES;
-use self::host::Host;
+use self::host::{Host, Mode};
 use self::limits::Budget;
 use self::report::{Place, Report, Reports};
 use self::session::Session;
@@ -67,15 +68,18 @@ pub fn compile(sources: &Sources, options: &Options) -> Result<Graph, Vec<Proble
     let pulse = Arc::new(AtomicBool::new(true));
     let watched = pulse.clone();
     let work = move || {
-        // The official CLI runs a project in strict mode. Many projects that it refuses only assign to undeclared names.
-        for is_strict in [true, false] {
+        let mut mode = Mode::Quick;
+        loop {
             let budget = Rc::new(Budget::new(time, pulse.clone()));
             let context = sandbox(budget.clone());
-            let host = Host::new(files.clone(), Session::new(settings.clone()), budget, is_strict);
+            let host = Host::new(files.clone(), Session::new(settings.clone()), budget.clone(), mode);
             let graph = context.as_ref().map(|context| graph(context, host));
-            if !is_strict || !graph.as_ref().is_ok_and(may_need_sloppy_mode) {
-                sender.send(graph.map_err(|error| format!("cannot start the JavaScript engine: {error}"))).ok();
-                break;
+            match graph.as_ref().ok().and_then(second_mode) {
+                Some(second) if mode == Mode::Quick && budget.passed().is_none() => mode = second,
+                _ => {
+                    sender.send(graph.map_err(|error| format!("cannot start the JavaScript engine: {error}"))).ok();
+                    break;
+                }
             }
         }
     };
@@ -95,9 +99,12 @@ pub fn compile(sources: &Sources, options: &Options) -> Result<Graph, Vec<Proble
     Err(fail(limits::out_of_time(time)))
 }
 
-fn may_need_sloppy_mode(graph: &Graph) -> bool {
-    let mut messages = graph.graph_errors.compilation_errors.iter().map(|problem| &problem.message);
-    messages.any(|message| message.starts_with("ReferenceError") || message.starts_with("SyntaxError"))
+/// How to compile a project again whose quick compile has faults, which either places or mends them.
+fn second_mode(graph: &Graph) -> Option<Mode> {
+    let faults = &graph.graph_errors.compilation_errors;
+    let may_be_strictness =
+        |fault: &Problem| ["ReferenceError", "SyntaxError"].iter().any(|kind| fault.message.starts_with(kind));
+    (!faults.is_empty()).then(|| if faults.iter().any(may_be_strictness) { Mode::Sloppy } else { Mode::Strict })
 }
 
 /// The language and its standard objects. QuickJS itself has no files, processes or sockets.

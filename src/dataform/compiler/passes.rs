@@ -2,19 +2,23 @@
 
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::sync::mpsc;
 
 use indexmap::IndexMap;
 use rquickjs::{Ctx, Exception, Function, Module, Object, Result, Value};
 use serde_json::json;
 
-use super::action_files;
 use super::convert::to_json;
 use super::draft::Kind;
 use super::field::Field;
-use super::host::Host;
+use super::host::{Host, Mode};
 use super::link::CORE_VERSION;
 use super::report::{Place, Report, unsupported};
+use super::{action_files, script};
 use crate::dataform::Test;
+
+/// How many files the reading thread hands over at a time.
+const BATCH: usize = 16;
 
 struct Passes<'a, 'js> {
     ctx: &'a Ctx<'js>,
@@ -40,7 +44,8 @@ fn start<'js>(ctx: &Ctx<'js>, host: &Rc<Host>) -> Result<Object<'js>> {
         module.get("default")
     };
     let settings = ctx.json_parse(json!(host.session.borrow().settings).to_string())?;
-    let node: Object<'js> = script("node", include_str!("js/node.js"))?.call((functions.clone(),))?;
+    let plain = script("plain", include_str!("js/plain.js"))?;
+    let node: Object<'js> = script("node", include_str!("js/node.js"))?.call((functions.clone(), plain))?;
     let actions: Object<'js> =
         script("actions", include_str!("js/actions.js"))?.call((functions.clone(), node.clone()))?;
     script("session", include_str!("js/session.js"))?.call((functions, node, actions, settings, CORE_VERSION))
@@ -71,7 +76,7 @@ impl<'js> Passes<'_, 'js> {
         if !is_sound || !self.load("expose", "") {
             return Ok(None);
         }
-        let definitions = files.list("definitions", usize::MAX)?;
+        let mut definitions = files.list("definitions", usize::MAX)?;
         let mut unread = Vec::new();
         for file in &definitions {
             if file.ends_with("/graph.yaml") {
@@ -80,15 +85,30 @@ impl<'js> Passes<'_, 'js> {
                 unread.push(file.clone());
             }
         }
-        for file in definitions.into_iter().filter(|file| file.ends_with(".sqlx") || file.ends_with(".js")) {
-            if self.is_stopped() {
-                return Ok(None);
-            }
-            if !self.load("load", &file) {
-                unread.push(file);
-            }
-        }
-        Ok(Some(unread))
+        definitions.retain(|file| file.ends_with(".sqlx") || file.ends_with(".js"));
+        unread.extend(self.read_definitions(&definitions));
+        Ok((!self.is_stopped()).then_some(unread))
+    }
+
+    /// Runs each file in order, while another thread reads those to come. Gives the ones that failed.
+    fn read_definitions(&self, definitions: &[String]) -> Vec<String> {
+        let (files, may_be_plain) = (&*self.host.files, self.host.mode == Mode::Quick);
+        let read = move |file: &String| {
+            file.ends_with(".sqlx").then(|| (file.clone(), script::read(files, file, may_be_plain)))
+        };
+        std::thread::scope(|scope| {
+            let (sender, receiver) = mpsc::sync_channel(1);
+            let mut batches = definitions.chunks(BATCH).map(move |batch| batch.iter().map(read).collect::<Vec<_>>());
+            // With no thread to be had, each file is read when it is run.
+            let reader = move || batches.try_for_each(|batch| sender.send(batch).ok());
+            std::thread::Builder::new().spawn_scoped(scope, reader).ok();
+            let mut ready = receiver.into_iter().flatten();
+            let fails = |file: &&String| {
+                self.host.read_ahead.replace(ready.next().flatten());
+                !self.load("load", file)
+            };
+            definitions.iter().take_while(|_| !self.is_stopped()).filter(fails).cloned().collect()
+        })
     }
 
     fn read_action_file(&self, file: &str) -> bool {

@@ -2,6 +2,9 @@
 
 use serde_json::json;
 
+use super::files::{Files, stem};
+use super::plain;
+use super::report::{Place, Report};
 use super::sqlx::{self, Piece, Span, Statement, SyntaxError};
 
 /// What SQL can call without `ctx.` before it.
@@ -11,10 +14,15 @@ const CONTEXT: [&str; 8] = ["self", "ref", "resolve", "name", "when", "increment
 const MAX_SCRIPT_BYTES: usize = 128 << 20;
 
 pub struct Script {
-    pub code: String,
-    pub lines: LineMap,
+    pub body: Body,
     /// The line of the config block.
     pub line: usize,
+}
+
+pub enum Body {
+    Code(String, LineMap),
+    /// JSON, for a file that needs no code of its own.
+    Plain(String),
 }
 
 /// Pairs of a line of the script and the line of the file, at each place where the two stop going in step.
@@ -37,20 +45,24 @@ struct Writer<'a> {
     lines: Vec<(usize, usize)>,
 }
 
+/// Reads and translates a file from `Files::list` or `Files::real`.
+pub(super) fn read(files: &Files, file: &str, may_be_plain: bool) -> Result<Script, Report> {
+    let script = translate(stem(file), &files.text(file)?, may_be_plain);
+    script.map_err(|(line, message)| Report::new(Place::line(file, line), message))
+}
+
 /// The error is a line and a cause.
-pub fn translate(name: &str, text: &str) -> Result<Script, (usize, String)> {
-    let mut writer = Writer {
-        text,
-        newlines: memchr::memchr_iter(b'\n', text.as_bytes()).collect(),
-        code: String::with_capacity(text.len() + 400),
-        line: 1,
-        source_line: 1,
-        lines: Vec::new(),
-    };
+pub fn translate(name: &str, text: &str, may_be_plain: bool) -> Result<Script, (usize, String)> {
+    let newlines = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
+    let mut writer = Writer { text, newlines, code: String::new(), line: 1, source_line: 1, lines: Vec::new() };
     let file = sqlx::parse(text).map_err(|SyntaxError { offset, message }| (writer.line_at(offset), message))?;
     let line = file.config.as_ref().map_or(1, |config| writer.line_at(config.start));
+    if may_be_plain && let Some(json) = plain::translate(name, text, &file) {
+        return Ok(Script { body: Body::Plain(json), line });
+    }
     (writer.source_line, writer.lines) = (line, vec![(1, line)]);
 
+    writer.code.reserve(text.len() + 400);
     writer.code += &format!("dataform.sqlxAction({{sqlxConfig:{{name:{},type:\"operations\"", json!(name));
     if let Some(config) = &file.config {
         writer.code += ",...";
@@ -89,7 +101,7 @@ pub fn translate(name: &str, text: &str) -> Result<Script, (usize, String)> {
         }
     }
     writer.code += "]})";
-    Ok(Script { code: writer.code, lines: LineMap(writer.lines), line })
+    Ok(Script { body: Body::Code(writer.code, LineMap(writer.lines)), line })
 }
 
 impl Writer<'_> {

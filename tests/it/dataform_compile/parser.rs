@@ -53,7 +53,7 @@ proptest! {
 
     #[test]
     fn any_text_is_translated_or_refused_at_one_of_its_lines(text in soup(TOKENS.into())) {
-        if let Err((line, _)) = script::translate("a", &text) {
+        if let Err((line, _)) = script::translate("a", &text, true) {
             prop_assert!((1..=text.split('\n').count()).contains(&line));
         }
     }
@@ -65,6 +65,41 @@ proptest! {
         let file = sqlx::parse(&text).unwrap();
         let kept: String = file.body.iter().flatten().map(|piece| &text[piece.span().clone()]).collect();
         prop_assert_eq!(kept, text);
+    }
+}
+
+/// An empty `js` block changes no meaning, but makes a file go through JavaScript.
+#[test]
+fn a_file_with_no_logic_compiles_as_its_javascript_would() {
+    let compiled =
+        |text: &str| super::compile(&super::project(&[("a.sqlx", text), ("t.js", "declare({name: 't'})")])).json();
+    for (text, is_plain) in [
+        (
+            "config { type: 'view', 'tags': [\"it's\", 'a\"b\t図',], columns: {b: 'x', '2': 'y', b: 'z'}, } ${ref('t')}",
+            true,
+        ),
+        (
+            "config { disabled: 1, hasOutput: true, schema: null } ${ self() } \"${ref({name: 't'},)}\" \\d `$` -- ${x}\n---\n",
+            true,
+        ),
+        (
+            "config { type: 'incremental' } pre_operations {${name()}\n---\n} ${resolve('d', 't')} post_operations {}",
+            true,
+        ),
+        ("config { type: 'view' }\n\n${ref('absent')}", true),
+        ("config { type: 'test', dataset: 't' }\n${ref('t')}", true),
+        ("config { description: 'a\\tb' }", false),
+        ("config { tags: [,] }", false),
+        ("config { disabled: 1 2 }", false),
+        ("config { disabled: undefined, name: 010 }", false),
+        ("config { __proto__: {} }", false),
+        ("${ref('t') + ref('t')}", false),
+        ("${ref('t'], ['t')}", false),
+        ("-- \\d", false),
+    ] {
+        let body = script::translate("a", text, true).ok().map(|script| script.body);
+        assert_eq!(matches!(body, Some(script::Body::Plain(_))), is_plain, "{text}");
+        assert_eq!(compiled(text), compiled(&format!("js {{}}{text}")), "{text}");
     }
 }
 

@@ -1,8 +1,8 @@
 // What a Dataform project can expect of Node: `require`, `path`, and a `console` and `process` that do nothing.
 // Whatever Node has and this lacks fails the compile, because answering differently would change the SQL.
 
-/** @param {Host} host @returns {NodeApi} */
-export default function (host) {
+/** @param {Host} host @param {unknown} plain What `plain.js` exports. @returns {NodeApi} */
+export default function (host, plain) {
   /**
    * Makes each name an accessor that fails the compile when it is read or set.
    * @param {object} object @param {string} owner @param {string} names
@@ -157,7 +157,7 @@ export default function (host) {
     ["path", path],
     ["node:path", path],
   ]);
-  /** @type {Map<string, {exports: unknown}>} */
+  /** @type {Map<string, {exports: unknown, filename: string}>} */
   const modules = new Map();
 
   const ofEveryRequire = stubs(Object.create(Function.prototype), "require.", "resolve");
@@ -167,13 +167,13 @@ export default function (host) {
   function load(file) {
     let module = modules.get(file);
     if (!module) {
-      module = { exports: {} };
+      module = { exports: {}, filename: `/project/${file}` };
       modules.set(file, module);
       try {
         /** @param {string} name */
         const require = (name) => builtins.get(name) ?? load(host.locate(file, String(name)));
         Object.setPrototypeOf(require, ofEveryRequire);
-        host.run(file, Object.assign(module, { filename: `/project/${file}` }), require);
+        host.run(file, module, require, plain);
       } catch (error) {
         modules.delete(file);
         throw error;

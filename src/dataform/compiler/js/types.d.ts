@@ -2,6 +2,8 @@
 
 type Config = Record<string, any>;
 type Sql = string | string[] | ((context: object) => any);
+/** Text, and calls of the context's methods. */
+type PlainStatement = (string | [string, unknown[]])[];
 
 interface Host {
   create(type: string, isScripted: boolean): number;
@@ -16,7 +18,7 @@ interface Host {
   refuse(message: string, near?: string): void;
   unsupported(what: string): never;
   locate(from: string, name: string): string;
-  run(file: string, module: object, require: (name: string) => unknown): void;
+  run(file: string, module: object, require: (name: string) => unknown, plain: unknown): void;
   contents(path: string): string;
 }
 
