@@ -70,7 +70,7 @@ pub async fn check(services: &Arc<Services>, options: &RunOptions) -> Vec<Findin
                 .iter()
                 .for_each(|&ix| owners.entry(&part.compiled.catalog[ix].name).or_default().push(&part.step.id));
         }
-        findings.extend(coverage(parts, &owners, all_selected));
+        findings.extend(coverage(project, parts, &owners, all_selected));
         findings.extend(order(project, parts, &owners));
     }
     let mut seen = HashSet::new();
@@ -104,23 +104,32 @@ fn areas(steps: &[&NodeId]) -> Vec<String> {
     steps.iter().map(|step| step.area().to_owned()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn coverage(parts: &[Part], owners: &HashMap<&str, Vec<&NodeId>>, all_selected: bool) -> Vec<Finding> {
+fn coverage(
+    project: &Project,
+    parts: &[Part],
+    owners: &HashMap<&str, Vec<&NodeId>>,
+    all_selected: bool,
+) -> Vec<Finding> {
     let Some(Part { folder, compiled, .. }) = parts.first() else { return Vec::new() };
     let handled: HashSet<&str> =
         parts.iter().flat_map(|part| part.selected.iter().map(|&ix| part.compiled.catalog[ix].name.as_str())).collect();
+    let has_external = project.areas.values().any(|area| area.external);
     let finding = |entry: &Entry| {
         let (name, is_test) = (&entry.name, entry.definition.is_test());
-        let message = match areas(owners.get(name.as_str()).map_or(&[], Vec::as_slice)).as_slice() {
+        let areas = areas(owners.get(name.as_str()).map_or(&[], Vec::as_slice));
+        let message = match areas.as_slice() {
             [] if !all_selected || handled.contains(name.as_str()) => return None,
             [] if is_test => {
                 format!("the unit test {name} is in no area; a step with `dataform: {{test: true}}` runs it")
             }
+            [] if has_external => format!("{name} is in no area here; it runs only if an external area builds it"),
             [] => format!("{name} is in no area, so it never runs; give it a tag that a step selects"),
             [_] => return None,
             _ if is_test => return None,
             several => format!("{name} is in more than one area: {}", several.join(", ")),
         };
-        Some(Finding { warning: is_test, file: Some(folder.show(entry.definition.file())), line: None, message })
+        let warning = is_test || (areas.is_empty() && has_external);
+        Some(Finding { warning, file: Some(folder.show(entry.definition.file())), line: None, message })
     };
     compiled.catalog.entries.iter().filter(|entry| runs(entry)).filter_map(finding).collect()
 }

@@ -44,3 +44,11 @@ fn a_compile_error_is_reported_once_however_many_steps_meet_it() {
     let check = sandbox.run(&["check"]).exits(1);
     assert_eq!((check.stdout + &check.stderr).matches("definitions/broken.sqlx:2").count(), 1);
 }
+
+#[test]
+fn an_action_that_an_external_area_may_build_is_only_a_warning() {
+    let sandbox = sound();
+    define(&sandbox, "theirs", r#"type: "view""#, "SELECT 1 AS n");
+    sandbox.write("dagdeck.yaml", sandbox.read("dagdeck.yaml") + "  elsewhere: {external: true}\n");
+    sandbox.run(&["check"]).exits(0).says("d.theirs is in no area here");
+}

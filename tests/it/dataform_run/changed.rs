@@ -1,17 +1,9 @@
 //! `--changed`.
 
+use super::defer::CONFIG;
 use super::{actions, dagdeck, define, project};
 use crate::sandbox::{Output, Sandbox};
 
-const CONFIG: &str = "
-environments: {dev: {defer_to: prod}, prod: {}}
-areas:
-  up:
-    steps: [{id: build, dataform: {tags: up}}]
-  down:
-    after: up
-    steps: [{id: build, dataform: {tags: down}}]
-";
 const UP: &str = r#"type: "table", tags: ["up"]"#;
 const DOWN: &str = r#"type: "table", tags: ["down"]"#;
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{actions, dagdeck, define, exists, project, rows};
 use crate::sandbox::Sandbox;
 
-const CONFIG: &str = "
+pub const CONFIG: &str = "
 environments:
   dev: {defer_to: prod, vars: {place: dev}}
   prod: {vars: {place: prod}}
