@@ -83,10 +83,10 @@ fn wrapper(project: &Sandbox) {
             ],
         );
         let added = |wall: Duration| wall.saturating_sub(bare.wall);
-        for (name, own, goal) in [("dbt-auto-defer", small, Some(20.0)), ("dagdeck dbt", whole, None)] {
+        for (name, own) in [("dbt-auto-defer", small), ("dagdeck dbt", whole)] {
             let job = format!("time added by `{name}`, {how}");
             match original {
-                Some(_) => report::against(&job, added(own.wall), ("the original", added(theirs.wall)), goal),
+                Some(_) => report::against(&job, added(own.wall), ("the original", added(theirs.wall)), Some(20.0)),
                 None => report::alone(&job, added(own.wall), None),
             }
         }

@@ -17,7 +17,7 @@ pub struct Models<'a> {
     pub files: Vec<Model>,
     /// Every folder under the model paths, relative to the project.
     pub folders: Vec<PathBuf>,
-    /// The property files that mention `enabled`, parsed only if someone asks.
+    /// The property files that may set `enabled`, parsed only if someone asks.
     switches: Vec<String>,
     switched: OnceCell<HashMap<String, bool>>,
 }
@@ -69,10 +69,10 @@ impl<'a> Models<'a> {
                     models.files.push(Model { name: stem.to_owned(), path, fqn, enabled: None });
                 } else if strip_extension(&file_name, &["yml", "yaml"]).is_some() {
                     let properties = text::read(entry.path())?;
-                    if properties.contains("versions") {
+                    if may_have_key(&properties, "versions") {
                         versioned.push(text::yaml(&properties).map_err(|error| DbtError::at(entry.path(), error))?);
                     }
-                    if properties.contains("enabled") {
+                    if may_have_key(&properties, "enabled") {
                         models.switches.push(properties);
                     }
                 }
@@ -135,6 +135,11 @@ impl<'a> Models<'a> {
         let settings = levels.flat_map(|level| [&level["enabled"], &level["+enabled"]]);
         settings.filter_map(|setting| self.project.scope.truth(setting)).last().unwrap_or(true)
     }
+}
+
+/// Parsing every property file would take many times longer than the rest of a check.
+fn may_have_key(yaml: &str, key: &str) -> bool {
+    yaml.split(key).skip(1).any(|after| after.trim_start_matches(['"', '\'', ' ', '\t']).starts_with(':'))
 }
 
 fn model_stem(file_name: &str, allows_jinja: bool) -> Option<&str> {

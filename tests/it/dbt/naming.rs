@@ -49,7 +49,7 @@ models:
         ("models/LOUD.SQL", "select 1"),
         ("models/aliased.sql", "{{ config(alias='x_fine') }} select 1"),
         ("models/commented.sql", "{# {{ config(enabled=false) }} #} select 1 as enabled"),
-        ("models/deep/er/né sted.sql", "select 1"),
+        ("models/deep/e r/nésted.sql", "select 1"),
         ("models/empty.sql", ""),
         ("models/old_file.sql", "select 1"),
         ("models/retired/revived.sql", "{{ config(enabled=true) }} select 1"),

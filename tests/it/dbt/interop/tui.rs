@@ -11,7 +11,7 @@ fn a_trigger_builds_c_in_dev_from_prods_b() {
     let shop = Shop::chain().deployed();
     let mut tui = Terminal::of(&shop.start(DAGDECK, ""));
     tui.sees("dbt target dev").sees("origin/gh-pages").sees(&shell(&shop, "git rev-parse origin/gh-pages")[..7]);
-    tui.find("s/dbt/b").sees("read from production");
+    tui.find("s/dbt/b").sees("read from prod");
     tui.find("s/dbt/c").keys("t").run_is(1, "succeeded").sees("reads shop.prod.b from prod").sees("built here");
     tui.keys("q").exits(0);
     assert_eq!((shop.tables("dev"), shop.trail("dev.c")), (vec!["c".into()], "prod>prod>dev".into()));
