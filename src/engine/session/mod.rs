@@ -157,10 +157,12 @@ impl Keeper {
         mut background: mpsc::UnboundedReceiver<Background>,
     ) {
         self.show_project();
-        let mut result = self.follow(true);
-        if let Some(order) = first {
-            result = result.and(self.order(order).await);
-        }
+        // The order goes first, so that the run before it is never shown in its place.
+        let mut result = match first {
+            Some(order) => self.order(order).await,
+            None => Ok(()),
+        };
+        result = result.and(self.follow(true));
         self.look_at_files();
         let mut poll = tokio::time::interval(POLL);
         poll.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -219,10 +221,7 @@ impl Keeper {
                 self.look_at_files();
             }
             Intent::Reload => {
-                if !self.reload_config() {
-                    self.show_project();
-                }
-                self.look_at_files();
+                self.reload();
             }
             Intent::RefreshManifest => self.load_manifest(true),
             Intent::ListRuns => {

@@ -46,6 +46,14 @@ impl Keeper {
         self.graph.set_outline(&self.engine.project().outline());
     }
 
+    pub(super) fn reload(&mut self) {
+        // The same config can show new SQL, since a `sql_file` is read with the outline.
+        if !self.reload_config() {
+            self.show_project();
+        }
+        self.look_at_files();
+    }
+
     /// Reads the config again if its text has changed, and says whether a new one is in force.
     pub(super) fn reload_config(&mut self) -> bool {
         let text = config_text(&self.engine);
@@ -102,10 +110,7 @@ impl Keeper {
             |round: &Arc<()>| self.previews.as_ref().is_some_and(|previews| Arc::ptr_eq(&previews.round, round));
         match news {
             Background::FilesChanged if self.engine.services.environment.protected => self.tell(Update::Stale),
-            Background::FilesChanged => {
-                self.reload_config();
-                self.look_at_files();
-            }
+            Background::FilesChanged => self.reload(),
             Background::Watching(watcher) => self.watcher = Some(watcher),
             Background::Compiled { round, step, actions } if is_current(&round) => {
                 let secrets = &self.engine.services.secrets;
