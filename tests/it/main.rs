@@ -15,6 +15,7 @@ mod engine;
 mod faults;
 mod fuzz;
 mod layout;
+mod manual;
 mod listener;
 mod migrate;
 mod process;

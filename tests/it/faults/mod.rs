@@ -3,6 +3,7 @@
 mod crashes;
 mod pruning;
 mod random_crashes;
+mod released_state;
 mod rivals;
 mod state_folder;
 
