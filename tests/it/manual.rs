@@ -15,7 +15,8 @@ fn page(path: &str) -> String {
 
 /// The repository's files with this ending, and their texts.
 fn files(ending: &str) -> Vec<(PathBuf, String)> {
-    let paths = ignore::WalkBuilder::new(repository("")).require_git(false).build().map(|entry| entry.unwrap().into_path());
+    let paths =
+        ignore::WalkBuilder::new(repository("")).require_git(false).build().map(|entry| entry.unwrap().into_path());
     let paths = paths.filter(|path| path.extension().is_some_and(|found| found == ending));
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
@@ -50,7 +51,7 @@ fn every_command_and_option_is_in_the_manual() {
         assert!(reference.contains(&format!("`{}", command.get_name())), "{}", command.get_name());
     }
     while let Some(command) = commands.pop() {
-        for option in command.get_arguments().filter_map(clap::Arg::get_long) {
+        for option in command.get_arguments().filter(|option| !option.is_hide_set()).filter_map(clap::Arg::get_long) {
             assert!(manual.contains(&format!("--{option}")), "{} --{option}", command.get_name());
         }
         commands.extend(command.get_subcommands().cloned());
@@ -81,7 +82,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
 fn every_guarantee_names_tests_that_exist() {
     let (page, name) = (page("docs/guarantees.md"), Regex::new(r"`(\w+)`").unwrap());
     let tests: String = files("rs").into_iter().map(|(_, text)| text).collect();
-    let rows = page.lines().filter(|line| line.starts_with("| ") && !line.ends_with("| test |") && !line.starts_with("| ---"));
+    let rows =
+        page.lines().filter(|line| line.starts_with("| ") && !line.ends_with("| test |") && !line.starts_with("| ---"));
     for row in rows {
         let cell = row.trim_end_matches('|').rsplit('|').next().unwrap();
         assert!(name.is_match(cell), "no test backs {row}");

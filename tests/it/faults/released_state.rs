@@ -34,7 +34,8 @@ fn the_state_folder_of_format_1_opens_whole() {
     // The listener's join has `orders` already, so `billing` completes it.
     let mut listener = until(&project, &["listen", "reports", "-e", "prod", "--json"], r#"{"event":"listening"}"#);
     let billing = "{message: SUCCESS, attributes: {subjectArea: BILLING, sessionTime: '2027-01-04T00:00:00Z'}}";
-    project.write("dagdeck.yaml", format!("{}  bill: {{steps: {{publish: {billing}}}}}\n", project.read("dagdeck.yaml")));
+    project
+        .write("dagdeck.yaml", format!("{}  bill: {{steps: {{publish: {billing}}}}}\n", project.read("dagdeck.yaml")));
     project.run(&["run", "bill", "-e", "prod"]).exits(0);
     listener.ends_runs(1);
     assert_eq!(listener.output().announced(), ["REPORTS"]);
