@@ -15,6 +15,12 @@ use super::{StateDir, sqlite};
 /// Entry N takes a journal from format N to format N + 1. Released entries never change.
 const MIGRATIONS: &[&[&str]] = &[&[include_str!("schema.sql"), include_str!("inbox.sql")]];
 
+/// A commit changes a few rows, and writes each of their pages whole.
+const PAGE_SIZE: u32 = 1024;
+
+/// A checkpoint waits for the disk, and no step starts meanwhile. Closing the journal makes one too.
+const CHECKPOINT_PAGES: u32 = 8192;
+
 #[derive(Debug, thiserror::Error)]
 pub enum JournalError {
     #[error("cannot use {}: {cause}{}", .path.display(), file_advice(.cause))]
@@ -96,9 +102,11 @@ impl Journal {
         }
         // A commit is in the operating system's hands when it returns, so it survives the death of any process.
         self.read(|connection| connection.pragma_update(None, "synchronous", "NORMAL"))?;
+        self.read(|connection| connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES))?;
         if found == MIGRATIONS.len() {
             return Ok(());
         }
+        self.read(|connection| connection.pragma_update(None, "page_size", PAGE_SIZE))?;
         self.read(sqlite::enable_wal)?;
         self.write(|transaction| {
             for script in MIGRATIONS.iter().skip(version(transaction)?).copied().flatten() {

@@ -16,7 +16,7 @@ use nix::errno::Errno;
 use nix::fcntl::OFlag;
 use nix::libc;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawn};
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::SigSet;
 use nix::sys::stat::Mode;
 use nix::unistd::{AccessFlags, Pid, access};
 
@@ -44,8 +44,8 @@ pub fn spawn(spec: &Spec, output: BorrowedFd) -> io::Result<Pid> {
 
     let mut attributes = PosixSpawnAttr::init()?;
     // A signal that dagdeck ignores or blocks would stay so in the child.
-    let defaults = [Signal::SIGPIPE, Signal::SIGINT, Signal::SIGTERM, Signal::SIGQUIT, Signal::SIGHUP];
-    attributes.set_sigdefault(&SigSet::from_iter(defaults))?;
+    // Naming them all also saves the C library a system call for each.
+    attributes.set_sigdefault(&SigSet::all())?;
     attributes.set_sigmask(&SigSet::empty())?;
     attributes
         .set_flags(NEW_SESSION | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF | PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK)?;
