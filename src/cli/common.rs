@@ -56,6 +56,23 @@ impl Common {
         self.dir.clone().unwrap_or_else(|| ".".into())
     }
 
+    /// clap keeps a global option's values from one side of a command only, so `--var` is read again from each.
+    pub fn gather_vars(&mut self, command: fn() -> clap::Command) {
+        const ID: &str = "vars";
+        fn offer(command: clap::Command, option: &clap::Arg) -> clap::Command {
+            command.mut_subcommands(|inner| offer(inner.arg(option), option))
+        }
+        if self.vars.is_empty() {
+            return;
+        }
+        let command = command().mut_arg(ID, |option| option.global(false));
+        let option = command.get_arguments().find(|option| option.get_id() == ID).cloned();
+        if let Some(Ok(matches)) = option.map(|option| offer(command, &option).try_get_matches()) {
+            let sides = std::iter::successors(Some(&matches), |outer| outer.subcommand().map(|(_, inner)| inner));
+            self.vars = sides.filter_map(|side| side.get_many::<(String, String)>(ID)).flatten().cloned().collect();
+        }
+    }
+
     pub fn vars(&self) -> Vars {
         self.vars.iter().cloned().collect()
     }

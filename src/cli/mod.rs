@@ -30,7 +30,7 @@ use std::io::Write;
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 pub use common::Common;
 pub use error::{Error, Exit, Outcome};
@@ -71,7 +71,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, common } = crate::dbt::wrapper::parse();
+    let Cli { command, mut common } = crate::dbt::wrapper::parse();
+    common.gather_vars(Cli::command);
     report_panics();
     let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| dispatch(command, &common))).unwrap_or(Ok(Exit::FAILED));
     let exit = outcome.unwrap_or_else(|error| {

@@ -103,6 +103,10 @@ impl Engine {
             return Err(EngineError::Refused("nothing is selected but what is excluded or external".to_owned()));
         }
         if let Some(base) = &request.changed {
+            if compiled.is_empty() {
+                let why = "--changed compares Dataform actions and dbt models, and no step here runs either";
+                return Err(EngineError::Refused(why.to_owned()));
+            }
             let mut changed = Vec::new();
             for (step, actions) in &compiled {
                 let ids = actions

@@ -231,7 +231,7 @@ impl Listener {
                 let identity = format!("{} {}", schedule.text, now.time_zone().iana_name().unwrap_or_default());
                 let session_time = schedule.session_of(&slot).timestamp();
                 if journal.serve_slot(engine.environment(), name, &identity, slot.timestamp(), session_time)? {
-                    board.log(&format!("slot {}: starts {name}", session::format(&slot)));
+                    board.log(&format!("slot {}: {name} is due", session::format(&slot)));
                     post.queued.notify_one();
                 }
             }

@@ -167,6 +167,12 @@ impl RunState {
         state.ended_well() || (state == State::Failed && self.graph[ix].spec.policy.allow_failure)
     }
 
+    /// Whether the node is an `on_failure` step that has no say in how its area ends. It has one where it is run alone.
+    pub fn is_aside(&self, ix: Ix) -> bool {
+        let mut siblings = self.graph.children(self.graph[ix].parent).iter();
+        self.graph[ix].spec.handler && siblings.any(|&step| step != ix && self.statuses[step].selected)
+    }
+
     /// Whether all of the node is part of the run, and none of it is deferred. Only such an area announces.
     pub fn is_complete(&self, ix: Ix, is_deferred: &dyn Fn(Ix) -> bool) -> bool {
         let status = &self.statuses[ix];

@@ -94,7 +94,13 @@ pub fn no_match(selector: &str, known: impl IntoIterator<Item = impl AsRef<str>>
 
 fn matches(graph: &Graph, term: &Term) -> Result<Vec<Ix>, SelectorError> {
     if !term.tag && !term.is_wild() {
-        return Ok(vec![find(graph, term.name)?]);
+        return match find(graph, term.name) {
+            // dbt's `2+NAME` and `@NAME`, which would otherwise read as a misspelt name.
+            Err(SelectorError::NoMatch { .. }) if term.name.contains(['+', '@']) => {
+                Err(SelectorError::Malformed(term.name.to_owned()))
+            }
+            found => Ok(vec![found?]),
+        };
     }
     let glob = term.is_wild().then(|| term.glob()).transpose()?;
     let fits = |name: &str| glob.as_ref().map_or(name == term.name, |glob| glob.is_match(name));
@@ -111,6 +117,18 @@ fn matches(graph: &Graph, term: &Term) -> Result<Vec<Ix>, SelectorError> {
             let tags: BTreeSet<&String> = graph.walk().into_iter().flat_map(|ix| &graph[ix].spec.tags).collect();
             Err(no_match(&format!("tag:{}", term.name), tags.into_iter().map(|tag| format!("tag:{tag}"))))
         }
+    }
+}
+
+/// The words of a selector. A space parts them, unless it is one in a node's name.
+fn words<'a>(graph: &Graph, selector: &'a str) -> Vec<&'a str> {
+    let names_something = |text| {
+        let found = Term::parse(text).and_then(|term| matches(graph, &term));
+        matches!(found, Ok(_) | Err(SelectorError::Ambiguous { .. }))
+    };
+    match selector.contains(' ') && selector.split(',').all(names_something) {
+        true => vec![selector],
+        false => selector.split_whitespace().collect(),
     }
 }
 
@@ -167,10 +185,7 @@ impl Selection {
     pub fn resolve(graph: &Graph, selectors: &[String]) -> Result<Self, SelectorError> {
         let mut union = Self::default();
         for selector in selectors {
-            let words: Vec<&str> = match graph.find(selector) {
-                Some(_) => vec![selector],
-                None => selector.split_whitespace().collect(),
-            };
+            let words = words(graph, selector);
             if words.is_empty() {
                 return Err(SelectorError::Malformed(selector.clone()));
             }
@@ -239,9 +254,8 @@ impl Selection {
 
 /// Whether the selectors can be resolved only once actions are compiled. `outline` has just areas and steps.
 pub fn needs_actions(outline: &Graph, selectors: &[String]) -> bool {
-    let terms =
-        selectors.iter().flat_map(|selector| selector.split([' ', ','])).filter_map(|text| Term::parse(text).ok());
-    terms.into_iter().any(|term| {
+    let words = selectors.iter().flat_map(|selector| words(outline, selector));
+    words.flat_map(|word| word.split(',')).filter_map(|text| Term::parse(text).ok()).any(|term| {
         term.tag || term.is_wild() || matches!(find(outline, term.name), Err(SelectorError::NoMatch { .. }))
     })
 }

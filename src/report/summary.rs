@@ -21,7 +21,8 @@ pub fn of(services: &Services, run: RunId, state: &RunState, paint: Paint) -> St
     let phase = state.phase.unwrap_or(Phase::Started);
     text += &format!("run {run} {}", paint.phase(phase));
     text.extend(state.opened.zip(state.ended).map(|(start, end)| format!(" in {}", duration::between(start, end))));
-    let states: Vec<State> = state.leaves().map(|ix| state.status(ix).state).collect();
+    let states: Vec<State> =
+        state.leaves().filter(|&ix| !is_outdated(state, ix)).map(|ix| state.status(ix).state).collect();
     let count = |wanted: State| {
         Some((states.iter().filter(|&&state| state == wanted).count(), wanted)).filter(|(count, _)| *count > 0)
     };
@@ -41,7 +42,13 @@ pub fn of(services: &Services, run: RunId, state: &RunState, paint: Paint) -> St
 fn failures(state: &RunState) -> Vec<Ix> {
     let failed = |ix: &Ix| state.status(*ix).selected && state.status(*ix).state == State::Failed;
     let innermost = |ix: &Ix| state.graph[*ix].parent.is_some() && !state.graph[*ix].children.iter().any(failed);
-    state.graph.walk().into_iter().filter(failed).filter(innermost).collect()
+    state.graph.walk().into_iter().filter(failed).filter(innermost).filter(|&ix| !is_outdated(state, ix)).collect()
+}
+
+/// Whether the node is part of an `on_failure` call for a failure that a retry has since mended.
+fn is_outdated(state: &RunState, ix: Ix) -> bool {
+    let mended = |step: Ix| state.graph[step].parent.is_some_and(|area| state.status(area).state.ended_well());
+    state.graph.lineage(ix).any(|step| state.is_aside(step) && mended(step))
 }
 
 fn failure(services: &Services, run: RunId, state: &RunState, ix: Ix, paint: Paint) -> String {

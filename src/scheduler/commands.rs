@@ -145,7 +145,7 @@ impl Scheduler {
         // A failure that was allowed, and a past call of `on_failure`, are retried only when named.
         let asked: HashSet<Ix> = roots.iter().flat_map(|&root| self.run.graph.lineage(root)).collect();
         let left_alone = |ix: Ix| {
-            let spared = |outer: Ix| self.is_handler(outer) || self.run.clears(outer);
+            let spared = |outer: Ix| self.run.is_aside(outer) || self.run.clears(outer);
             self.run.graph.lineage(ix).any(|outer| spared(outer) && (nodes.is_empty() || !asked.contains(&outer)))
         };
         let unfinished = |ix: Ix| self.state(ix).ended_badly() || self.run.status(ix).backoff;

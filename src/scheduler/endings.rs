@@ -11,7 +11,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(600);
 
 impl Scheduler {
     fn steps_of(&self, area: Ix) -> Vec<Ix> {
-        self.members(area).into_iter().filter(|&step| !self.is_handler(step)).collect()
+        self.members(area).into_iter().filter(|&step| !self.run.is_aside(step)).collect()
     }
 
     pub(super) fn evaluate_area(&mut self, area: Ix) {

@@ -144,7 +144,7 @@ impl Scheduler {
     fn defer(&mut self, ix: Ix) {
         for inner in self.inside_out(ix) {
             if !self.state(inner).ended_well() && !self.in_handler(inner) {
-                self.set(inner, State::Deferred, Some("deferred: not built here".to_owned()));
+                self.set(inner, State::Deferred, Some("not built here".to_owned()));
             }
         }
     }

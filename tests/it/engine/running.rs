@@ -160,3 +160,58 @@ fn a_run_that_could_not_announce_fails_and_a_retry_sends_the_message_without_run
     assert_eq!(project.run(&["retry", "--json"]).exits(0).announced(), ["STOCK"]);
     assert_eq!(take_trace(&project), ["count"]);
 }
+
+#[test]
+fn vars_count_on_both_sides_of_the_command_and_the_last_one_wins() {
+    let project = Sandbox::with_config("vars: {a: config}\nareas: {x: {steps: {run: 'echo $a $b $c >>trace'}}}");
+    project.run(&["--var", "a=1", "--var=c=early", "run", "--var", "b=2", "x", "--var", "c=late"]).exits(0);
+    assert_eq!(take_trace(&project), ["1 2 late"]);
+}
+
+#[test]
+fn a_name_with_a_space_takes_part_in_any_selector() {
+    let project = Sandbox::with_config(
+        "areas:
+  web shop: {steps: {id: load all, run: 'echo shop >>trace'}}
+  sales: {after: web shop, steps: {run: 'echo sales >>trace'}}",
+    );
+    for (selector, steps) in
+        [("web shop+", &["shop", "sales"][..]), ("load all", &["shop"]), ("+sales,web shop", &["shop"])]
+    {
+        project.run(&["run", selector]).exits(0);
+        assert_eq!(take_trace(&project), steps, "{selector}");
+    }
+}
+
+#[test]
+fn dbts_depth_and_at_operators_are_refused_as_such() {
+    for selector in ["1+sales", "account+1", "@customer"] {
+        chain().run(&["run", selector]).exits(2).says("is not a selector");
+    }
+}
+
+#[test]
+fn changed_is_refused_where_nothing_can_be_compared() {
+    chain().run(&["run", "--changed"]).exits(2).says("no step here runs either");
+}
+
+const FAULTY_ALARM: &str = "areas: {a: {on_failure: {run: 'test -e mended'}, steps: {id: s, run: 'test -e mended'}}}";
+
+#[test]
+fn on_failure_run_alone_decides_the_run_and_announces_nothing() {
+    let project = Sandbox::with_config(FAULTY_ALARM);
+    project.run(&["run", "a/on_failure"]).exits(1);
+    project.write("mended", "");
+    let retry = project.run(&["retry", "--json"]).exits(0);
+    assert_eq!(retry.state("a/on_failure"), "succeeded");
+    assert!(retry.announced().is_empty());
+}
+
+#[test]
+fn the_summary_of_a_mended_run_leaves_out_its_past_on_failure() {
+    let project = Sandbox::with_config(FAULTY_ALARM);
+    project.run(&["run"]).exits(1).says(": 2 failed");
+    project.write("mended", "");
+    let retry = project.run(&["retry"]).exits(0).says(": 1 succeeded\n");
+    assert!(!retry.stdout.contains("failed"), "{}", retry.stdout);
+}
