@@ -17,6 +17,8 @@ use crate::model::Vars;
 /// With every `!include` and `call>` written out.
 const MAX_KEYS: usize = 200_000;
 const MAX_DEPTH: usize = 64;
+/// More go through one joining step, or two wide groups in a row would need an edge for each pair of their tasks.
+const MAX_SHARED_NEEDS: usize = 20;
 
 pub struct Workflow<'a> {
     pub draft: &'a mut Draft,
@@ -265,6 +267,9 @@ impl Workflow<'_> {
             let in_background = find(&keys, "_background").is_some_and(|key| key.entry.node.flag() == Some(true));
             if in_wave >= width && !in_background {
                 (needs, in_wave) = (std::mem::take(&mut ends), 0);
+            }
+            if needs.len() > MAX_SHARED_NEEDS && children.len() > 1 {
+                needs = vec![self.area.add("join", Step { needs, ..Step::new("run", ["true"].as_slice()) })];
             }
             ends.extend(self.task(&child.name()[1..], &keys, needs.clone(), inherited.clone())?);
             in_wave += 1;

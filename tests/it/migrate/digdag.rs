@@ -163,3 +163,14 @@ fn a_time_zone_may_be_an_offset() {
     let (sandbox, _) = workflow("timezone: +09:00\n+a: {echo>: 'at ${session_time}'}");
     sandbox.run(&["run", "--session", "2027-01-04"]).exits(0).says("at 2027-01-04T00:00:00+09:00");
 }
+
+#[test]
+fn two_wide_groups_meet_in_one_step() {
+    let group = |name: &str| {
+        let tasks: String = (0..30).map(|index| format!("  +{name}{index}: {{echo>: x}}\n")).collect();
+        format!("+{name}:\n  _parallel: true\n{tasks}")
+    };
+    let (_, area) = workflow(&(group("a") + &group("b")));
+    let (join, last) = (&area["steps"][30], &area["steps"][60]);
+    assert_eq!((join["needs"].as_array().unwrap().len(), &last["needs"]), (30, &json!(["join"])));
+}
