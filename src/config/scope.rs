@@ -12,9 +12,10 @@ use super::faults::{Fault, MAX_SHOWN, Position};
 use super::reader::Reader;
 use super::yaml::Node;
 use super::{Environment, environments};
-use crate::model::{Placeholder, Variables, Vars, placeholders, session};
+use crate::model::{Placeholder, Variables, Vars, WAIT_OUTPUT, placeholders, session};
 
-const WAIT_OUTPUT: &str = "bq_wait.last_object";
+const WAIT_FIELDS: [&str; 8] =
+    ["table", "table.project", "table.dataset", "table.table", "partition", "type", "last_modified_time", "num_rows"];
 const FAILURE_VARIABLES: [&str; 2] = ["failed_node", "reason"];
 
 /// What the project as a whole offers its steps.
@@ -142,7 +143,8 @@ impl Scope {
             }
             return;
         }
-        let output = name.strip_prefix(WAIT_OUTPUT).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        let field = name.strip_prefix(WAIT_OUTPUT).and_then(|rest| rest.strip_prefix('.'));
+        let output = name == WAIT_OUTPUT || field.is_some_and(|field| WAIT_FIELDS.contains(&field));
         if output && place.after_wait {
             return;
         }
@@ -151,6 +153,8 @@ impl Scope {
         }
         let hint = if output {
             ": only a step downstream of a `bq_wait` in its area has it".to_owned()
+        } else if name.starts_with("bq_wait.") {
+            format!(": `{WAIT_OUTPUT}` has {}", WAIT_FIELDS.join(", "))
         } else if FAILURE_VARIABLES.contains(&name) {
             ": only `on_failure` has it".to_owned()
         } else {

@@ -52,6 +52,8 @@ pub struct Draft {
     pub notes: IndexSet<String>,
     /// The vars that the area in the making uses, and to which no file gives a value.
     pub unset: IndexSet<String>,
+    /// The vars that hold prod's project, which the last file may be the first to name.
+    pub project_vars: IndexSet<String>,
 }
 
 #[derive(Default)]
@@ -286,6 +288,10 @@ impl Draft {
         if prod.project.is_none() {
             prod.project = Some("your-project".to_owned());
             self.note(config::FILE_NAME, "no file names the Google Cloud project; replace `your-project`");
+        }
+        let project = self.prod().project.clone().unwrap_or_default();
+        for name in std::mem::take(&mut self.project_vars) {
+            self.prod().vars.insert(name, project.clone());
         }
         if uses_dbt {
             let target = self.prod().dbt_target.get_or_insert_with(|| PROD.to_owned()).clone();

@@ -31,4 +31,4 @@ pub use run::{RunState, Status};
 pub use schedule::{Schedule, SessionRounding};
 pub use state::{Phase, State};
 pub use table::{TableName, WaitTarget};
-pub use variables::{Placeholder, TemplateError, Variables, Vars, placeholders};
+pub use variables::{Placeholder, TemplateError, Variables, Vars, WAIT_OUTPUT, placeholders};

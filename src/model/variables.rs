@@ -6,6 +6,9 @@ use serde_json::Value;
 
 pub type Vars = BTreeMap<String, String>;
 
+/// What a `bq_wait` gives the steps after it.
+pub const WAIT_OUTPUT: &str = "bq_wait.last_object";
+
 /// Every name that a step can use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Variables(pub Vars);
@@ -69,6 +72,10 @@ impl Variables {
         for Placeholder { range, name } in placeholders(template) {
             let name = name.ok_or_else(|| TemplateError(Placeholder::UNCLOSED.to_owned()))?;
             let value = self.0.get(name).ok_or_else(|| {
+                if name.starts_with(WAIT_OUTPUT) && !self.0.contains_key(WAIT_OUTPUT) {
+                    let why = "the wait before this step found nothing: it was unselected, marked, deferred or failed";
+                    return TemplateError(format!("`{name}` has no value, since {why}"));
+                }
                 let hint = super::suggest::hint(name, self.0.keys());
                 TemplateError(format!("unknown variable `{name}`{hint}"))
             })?;

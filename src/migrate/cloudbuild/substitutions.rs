@@ -110,9 +110,7 @@ impl Substitutions {
 
     fn provide_globally(&self, draft: &mut Draft, place: &str, name: &str) {
         if PROJECT.contains(&name) {
-            let value = self.0.get(name).filter(|value| marked::is_fixed(value));
-            let value = value.or(draft.prod().project.as_ref()).cloned().unwrap_or_else(|| "your-project".to_owned());
-            draft.prod().vars.insert(name.to_owned(), value);
+            draft.project_vars.insert(name.to_owned());
             draft.dev.vars.insert(name.to_owned(), "dev".to_owned());
         } else if name == LOCATION {
             let location = draft.prod().location.clone().unwrap_or_else(|| "US".to_owned());

@@ -76,6 +76,7 @@ fn a_waits_output_is_known_only_downstream_of_it() {
     project(&with_steps(&["bq_wait: d.t", "sql: SELECT 1", user]));
     refuses(&with_steps(&[&format!("{user} # <-"), "bq_wait: d.t"]), "downstream of a `bq_wait`");
     refuses(&with_steps(&["bq_wait: d.t", &format!("{{needs: [], {user}}} # <-")]), "downstream of a `bq_wait`");
+    refuses(&with_steps(&["bq_wait: d.t", "run: [echo, '${bq_wait.last_object.rows}'] # <-"]), "num_rows");
     refuses(&with_steps(&["run: [echo, '${reason}'] # <-"]), "only `on_failure`");
 }
 
@@ -94,4 +95,10 @@ fn a_name_that_only_one_environment_sets_is_refused_in_the_others() {
     assert!(project.environment(Some("prod")).is_ok());
     let error = project.environment(None).unwrap_err();
     assert!(error.contains("dagdeck.yaml:4:") && error.contains("`bucket` in environment `dev`"), "{error}");
+}
+
+#[test]
+fn a_step_whose_wait_did_not_run_says_so() {
+    let sandbox = Sandbox::with_config(&with_steps(&["bq_wait: d.t", "run: [echo, '${bq_wait.last_object.type}']"]));
+    sandbox.run(&["run", "a/run"]).exits(1).says("has no value, since the wait before this step found nothing");
 }

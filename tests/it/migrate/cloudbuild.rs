@@ -224,3 +224,10 @@ fn a_substitution_that_no_file_sets_stops_the_area_until_it_is_given() {
     sandbox.run(&["run", "--var", "_DIR=my-"]).exits(0);
     assert!(sandbox.path("my-out").exists());
 }
+
+#[test]
+fn project_id_is_prods_project_even_where_a_later_step_names_that() {
+    let publish = "{name: gcloud, args: [pubsub, topics, publish, projects/pp/topics/t, --attribute=subjectArea=A]}";
+    let (_, config, _) = build(&["{name: ubuntu, args: [echo, $PROJECT_ID]}", publish], "");
+    assert_eq!(["dev", "prod"].map(|name| &config["environments"][name]["vars"]["PROJECT_ID"]), ["dev", "pp"]);
+}
