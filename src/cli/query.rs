@@ -12,7 +12,7 @@ use crate::dataform::materialise::rows;
 use crate::engine::Engine;
 use crate::model::Job;
 use crate::process::Signals;
-use crate::warehouse::{Request, Response, Script, Watcher};
+use crate::warehouse::{Fault, Request, Response, Script, Watcher};
 
 /// How many rows a table shows unless told.
 const SHOWN_ROWS: usize = 1000;
@@ -80,7 +80,11 @@ pub async fn run(args: Args, common: &Common) -> Outcome {
         signal = signals.next() => {
             cancel.cancel();
             tokio::select! {
-                _ = running => {}
+                ended = running => {
+                    if let Some(error) = ended.err().filter(|error| error.fault == Fault::PartlyCommitted) {
+                        writeln!(std::io::stderr(), "{}", services.secrets.mask(&error.message))?;
+                    }
+                }
                 _ = signals.next() => {}
             }
             return Ok(Exit::signal(signal));

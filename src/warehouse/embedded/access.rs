@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::contents::{Contents, Key, key};
 use super::database::{Attempt, Database, Lease};
 use super::error::{cancelled, invalid};
+use super::lambdas::within_limit;
 use super::table::Table;
 use super::translate::{Catalog, Found};
 use crate::model::TableName;
@@ -92,12 +93,12 @@ impl Access {
     }
 
     pub fn run(&self, sql: &str) -> Result<()> {
-        Ok(self.connection()?.execute_batch(sql)?)
+        Ok(self.connection()?.execute_batch(within_limit(sql)?)?)
     }
 
     /// Gives `each` the rows of a query whose columns are all text.
     pub fn rows(&self, sql: &str, mut each: impl FnMut(Vec<Option<String>>) -> Result<()>) -> Result<()> {
-        let mut statement = self.connection()?.prepare(sql)?;
+        let mut statement = self.connection()?.prepare(within_limit(sql)?)?;
         statement.execute([])?;
         let (width, mut rows) = (statement.column_count(), statement.raw_query());
         while let Some(row) = rows.next()? {

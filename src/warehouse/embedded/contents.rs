@@ -68,7 +68,7 @@ impl Contents {
                 ..Table::default()
             };
             let table =
-                Table { schema, name, ..comment.as_deref().and_then(Table::from_comment).unwrap_or_else(foreign) };
+                Table { schema, name, ..Table::from_comment(&comment.unwrap_or_default())?.unwrap_or_else(foreign) };
             let checked = matches!(table.form, Form::View { .. } | Form::Routine(_));
             contents.enter(Entry { table: Arc::new(table), checked });
         }

@@ -143,7 +143,8 @@ impl Database {
             if !existed {
                 let _ = std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600));
             }
-            let contents = Contents::read(connection, &alias).inspect_err(|_| drop(detach(connection, &alias)))?;
+            let contents = Contents::read(connection, &alias).inspect_err(|_| drop(detach(connection, &alias)));
+            let contents = contents.map_err(|error| cannot_open(&path, error))?;
             let file = Attached {
                 contents: Arc::new(contents),
                 writable: writes,

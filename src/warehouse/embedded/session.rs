@@ -8,6 +8,7 @@ use sqlparser::ast::{Expr, Query};
 
 use super::access::{Access, Transaction};
 use super::error::invalid;
+use super::lambdas::within_limit;
 use super::table::Form;
 use super::translate::{Bindings, Catalog, Found, Relation, Scope, Translator, Typed, table_name};
 use super::types::Type;
@@ -167,7 +168,7 @@ impl<'a> Session<'a> {
                     partitions.extend(row.into_iter().flatten());
                     Ok(())
                 })?,
-                None => count = self.access.connection()?.execute(&rewrite.sql, [])? as u64,
+                None => count = self.access.connection()?.execute(within_limit(&rewrite.sql)?, [])? as u64,
             }
             if !found.is_temporary() {
                 let now = Timestamp::now();

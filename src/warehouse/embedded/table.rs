@@ -5,10 +5,16 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
+use super::error::invalid;
 use super::quote;
 use super::types::Type;
 use crate::model::TableName;
+use crate::warehouse::Result;
+
+/// Of the notes. It goes up with any change that an older dagdeck would misread.
+const FORMAT: u64 = 1;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -122,12 +128,24 @@ impl Table {
 
     /// The statement that stores these notes on the object that DuckDB knows as `sql`.
     pub fn comment(&self, sql: &str) -> String {
-        let notes = serde_json::json!({ "dagdeck": self }).to_string();
+        let notes = serde_json::json!({ "dagdeck": self, "format": FORMAT }).to_string();
         format!("COMMENT ON {} {sql} IS {}", self.keyword(), quote::text(&notes))
     }
 
-    pub fn from_comment(comment: &str) -> Option<Self> {
-        serde_json::from_str::<BTreeMap<String, Self>>(comment).ok()?.remove("dagdeck")
+    /// `None` for another tool's comment.
+    pub fn from_comment(comment: &str) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Notes<'a> {
+            #[serde(borrow)]
+            dagdeck: &'a RawValue,
+            format: Option<u64>,
+        }
+        match serde_json::from_str::<Notes>(comment) {
+            Ok(notes) if notes.format > Some(FORMAT) => {
+                Err(invalid("a newer version of dagdeck wrote it; upgrade this one"))
+            }
+            notes => Ok(notes.ok().and_then(|notes| serde_json::from_str(notes.dagdeck.get()).ok())),
+        }
     }
 
     /// DuckDB's SQL for the id of a row's partition, as BigQuery spells it after `$`.

@@ -30,6 +30,9 @@ async fn sql_past_a_limit_is_refused_by_that_limit() {
         (format!("SELECT {}", nested("", "1", " + 1", 20_000)), "900 levels"),
         (format!("SELECT {}", nested("", "1", "+1", 200_001)), "200000"),
         (doubling, "too large"),
+        (nested("", "FROM UNNEST([1])", " |> WHERE TRUE", 20_000), "400"),
+        (nested("", "SELECT 1 FROM UNNEST([1])", ", UNNEST([1])", 20_000), "400"),
+        (format!("CREATE TABLE d.t AS SELECT {} AS deep", nested("[STRUCT(", "1", " AS a)]", 30)), "16 levels"),
     ] {
         let error = execute(&dev, &sql).await.unwrap_err().message;
         assert!(error.contains(limit), "{}: {error:.200}", &sql[..40]);
@@ -44,10 +47,12 @@ async fn long_and_deep_sql_within_the_limits_runs() {
     for (sql, answer) in [
         (nested("SELECT * FROM (", "SELECT 1", ")", 300), json!(1)),
         (format!("SELECT {} {from}", nested("IF(x = 0, 0, ", "x", ")", 300)), json!(1)),
+        (format!("SELECT {}", nested("(SELECT MAX(", "x", ") FROM UNNEST([1]) x)", 30)), json!(1)),
+        (format!("SELECT {}", nested("(SELECT ", "x", " FROM UNNEST([1]) x)", 30)), json!(1)),
         (format!("SELECT {} {from}", nested("", "x", " + x", 499)), json!(500)),
         (format!("SELECT {} {from}", nested("(", "x", " / x * 1.0)", 40)), json!(1.0)),
-        (format!("SELECT {} {from}", nested("", "x = 1", " OR x = 0", 3000)), json!(true)),
-        (format!("SELECT COUNT(*) FROM ({})", nested("", "SELECT 1", " UNION ALL SELECT 1", 1499)), json!(1500)),
+        (format!("SELECT {} {from}", nested("", "x = 1", " OR x = 0", 1200)), json!(true)),
+        (format!("SELECT COUNT(*) FROM ({})", nested("", "SELECT 1", " UNION ALL SELECT 1", 1099)), json!(1100)),
     ] {
         assert_eq!(rows(&dev, &sql).await, json!([[answer]]), "{}", &sql[..40]);
     }

@@ -281,6 +281,16 @@ fn another_tool_can_read_the_file_and_what_it_writes_is_read_but_never_fresh() {
 }
 
 #[test]
+fn a_file_from_a_newer_version_is_refused() {
+    let sandbox = super::project();
+    sandbox.query("dev", "CREATE TABLE d.t (n INT64)");
+    let newer = duckdb::Connection::open(sandbox.path(".dagdeck/warehouse/dev.duckdb")).unwrap();
+    newer.execute_batch(r#"COMMENT ON TABLE d.t IS '{"dagdeck": [], "format": 2}'"#).unwrap();
+    drop(newer);
+    sandbox.run(&["query", "DROP TABLE d.t"]).exits(1).says("dev.duckdb: a newer version of dagdeck");
+}
+
+#[test]
 fn a_damaged_file_is_named_and_left_as_it_is() {
     let sandbox = super::project();
     let (file, text) = (".dagdeck/warehouse/dev.duckdb", "not a database ".repeat(2000));

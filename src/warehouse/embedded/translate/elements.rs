@@ -1,13 +1,28 @@
 //! A subquery over the elements of one array, as functions on that array. DuckDB would join each row with its array,
 //! which for `(SELECT value FROM UNNEST(params) WHERE key = 'k')` is many times slower.
 
-use sqlparser::ast::{GroupByExpr, LimitClause, Query, SelectFlavor, SelectItem, SetExpr, TableFactor, TableWithJoins};
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{
+    GroupByExpr, LimitClause, Query, SelectFlavor, SelectItem, SetExpr, TableFactor, TableWithJoins, Visit, Visitor,
+};
 
 use super::from::alias_or;
 use super::scope::Range;
 use super::{Scope, Typed};
 use crate::warehouse::Result;
 use crate::warehouse::embedded::types::Type;
+
+/// Stops at the first one.
+struct Subqueries;
+
+impl Visitor for Subqueries {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+        ControlFlow::Break(())
+    }
+}
 
 impl Scope<'_> {
     /// The query's values as an array, which is NULL where the one that it reads is. `None` for any other query.
@@ -35,7 +50,8 @@ impl Scope<'_> {
             && matches!(&select.group_by, GroupByExpr::Expressions(keys, _) if keys.is_empty())
             && select.having.is_none()
             && select.qualify.is_none()
-            && select.named_window.is_empty();
+            && select.named_window.is_empty()
+            && select.visit(&mut Subqueries).is_continue();
         let (true, [array], [SelectItem::UnnamedExpr(value) | SelectItem::ExprWithAlias { expr: value, .. }]) =
             (plain, array_exprs.as_slice(), select.projection.as_slice())
         else {

@@ -11,17 +11,21 @@ use crate::warehouse::embedded::quote;
 use crate::warehouse::embedded::types::Type;
 use crate::warehouse::{Result, syntax};
 
+const MAX_TABLES: usize = 400;
+
 #[derive(Default)]
 pub struct From {
     pub sql: String,
     pub tables: Tables,
     /// The order of the rows, where they are the elements of arrays.
     pub order: Option<String>,
+    /// For an array: its SQL with one row of NULLs where it has no elements.
+    pub padded: Option<String>,
 }
 
 impl From {
     pub fn of((sql, range): (String, Range)) -> Self {
-        Self { sql, tables: range.into(), order: None }
+        Self { sql, tables: range.into(), ..Self::default() }
     }
 }
 
@@ -77,8 +81,15 @@ impl Scope<'_> {
     }
 
     fn join(&self, mut left: From, factor: &TableFactor, how: (&str, &JoinConstraint), marked: bool) -> Result<From> {
-        let (keyword, constraint) = how;
+        let (mut keyword, constraint) = how;
+        if left.tables.ranges.len() >= MAX_TABLES {
+            return Err(invalid(format!("the FROM clause has more tables than the limit of {MAX_TABLES}")));
+        }
         let mut right = self.factor(factor, &left.tables, marked)?;
+        if let ("LEFT JOIN", JoinConstraint::None, Some(padded)) = (keyword, constraint, right.padded) {
+            (keyword, right.sql) = ("CROSS JOIN", padded);
+        }
+        left.padded = None;
         let mut condition = match constraint {
             JoinConstraint::None if keyword == "CROSS JOIN" => String::new(),
             JoinConstraint::None if right.order.is_some() => " ON true".to_owned(),
@@ -156,8 +167,19 @@ impl Scope<'_> {
         if let Some(name) = offset {
             tables.columns.push((name.to_owned(), Typed::new(format!("({alias}.place - 1)"), Type::Int)));
         }
+        let order = Some(format!("{alias}.place"));
+        // DuckDB runs this form many times faster, but it says the array twice, and inside a query of its own.
+        if array.is_short() && !["count(", " OVER ("].iter().any(|call| array.sql.contains(call)) {
+            let rows = |rest| {
+                format!(
+                    "(SELECT unnest({0}) AS element, generate_subscripts({0}, 1) AS place{rest}) AS {alias}",
+                    array.sql
+                )
+            };
+            return Ok(From { sql: rows(""), tables, order, padded: Some(rows(", unnest([1])")) });
+        }
         let sql = format!("unnest({}) WITH ORDINALITY AS {alias}(element, place)", array.sql);
-        Ok(From { sql, tables, order: Some(format!("{alias}.place")) })
+        Ok(From { sql, tables, order, padded: None })
     }
 }
 

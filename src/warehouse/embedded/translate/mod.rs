@@ -50,7 +50,7 @@ use crate::warehouse::syntax::Routine;
 /// Of expressions, subqueries, views and function calls together.
 const MAX_DEPTH: usize = 900;
 /// Views and functions are written out in full wherever they are used, which can multiply.
-const MAX_NODES: usize = 2_000_000;
+const MAX_NODES: usize = 500_000;
 const MAX_TEXT: usize = 64 << 20;
 
 /// A table, and the environment that has it.

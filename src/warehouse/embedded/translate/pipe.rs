@@ -18,6 +18,12 @@ use crate::warehouse::{Result, syntax};
 impl Scope<'_> {
     /// The rows that `input` has after the operators.
     pub(super) fn piped(&self, mut input: From, operators: &[PipeOperator]) -> Result<Relation> {
+        if operators.len() > syntax::MAX_NESTING {
+            return Err(invalid(format!(
+                "the query has more pipe operators than the limit of {}",
+                syntax::MAX_NESTING
+            )));
+        }
         // Only an order that comes last, or before a limit, counts.
         let mut order = String::new();
         for operator in operators {
@@ -129,7 +135,7 @@ impl Scope<'_> {
         From {
             sql: format!("({}) AS {alias}", relation.sql),
             tables: Tables { ranges, columns, hidden: Vec::new() },
-            order: None,
+            ..From::default()
         }
     }
 
