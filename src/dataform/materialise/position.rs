@@ -40,14 +40,17 @@ impl<'a> Position<'a> {
     pub fn traced(&self, file: &str, source: &str) -> Option<String> {
         let templates: Vec<&str> = source.lines().map(str::trim).collect();
         let fit = |&(template, line): &(&&str, &&str)| fits(template, line.trim());
+        // Only literal text is evidence: an empty line or a lone `${…}` fits too much.
         let score = |at: usize| {
             let above = templates[..at].iter().rev().zip(self.lines[..self.line].iter().rev());
             let below = templates[at + 1..].iter().zip(&self.lines[self.line + 1..]);
-            above.take(NEIGHBOURS).take_while(fit).count() + below.take(NEIGHBOURS).take_while(fit).count()
+            let around = above.take(NEIGHBOURS).take_while(fit).chain(below.take(NEIGHBOURS).take_while(fit));
+            let fitting = around.map(|(template, _)| template).chain([&templates[at]]);
+            fitting.filter(|template| literal_ends(template) != ("", "")).count()
         };
-        let is_candidate =
-            |&at: &usize| literal_ends(templates[at]) != ("", "") && fit(&(&templates[at], &self.lines[self.line]));
-        let scores: Vec<(usize, usize)> = (0..templates.len()).filter(is_candidate).map(|at| (score(at), at)).collect();
+        let candidates = (0..templates.len()).filter(|&at| fit(&(&templates[at], &self.lines[self.line])));
+        let scores: Vec<(usize, usize)> =
+            candidates.map(|at| (score(at), at)).filter(|(score, _)| *score > 0).collect();
         let &(best, at) = scores.iter().max()?;
         let (before, after) = (&self.message[..self.bytes.start], &self.message[self.bytes.end..]);
         (scores.iter().filter(|(score, _)| *score == best).count() == 1)

@@ -10,13 +10,17 @@ const TABLE: &str = r#"type: "table""#;
 #[test]
 fn an_error_names_the_line_of_the_file_and_shows_the_compiled_sql() {
     let sandbox = project(ONE_STEP, &[("a", TABLE, "SELECT 1 AS n")]);
-    sandbox.write("includes/parts.js", "module.exports = { three: '1 AS x,\\n2 AS y,\\n3 AS z', bad: 'typo' };");
+    sandbox.write(
+        "includes/parts.js",
+        r"module.exports = { three: '1 AS x,\n2 AS y,\n3 AS z', bad: 'typo', long: '1 AS x,\ntypo,\n3 AS z' };",
+    );
     let cases = [
         ("plain", "pre_operations {\n DECLARE x INT64;\n}\nSELECT\n  typo\nFROM ${ref('a')}", ":6"),
         ("grown", "SELECT ${parts.three},\n  ${parts.bad} + 1 AS m\nFROM ${ref('a')}", ":3"),
         ("twice", "SELECT\n  n\nFROM ${ref('a')} UNION ALL\nSELECT\n  n\nFROM (SELECT 1 AS m)", ":6"),
         ("after", "SELECT 1 AS n\npost_operations { DELETE FROM ${self()} WHERE typo; }", ":3"),
-        ("included", "SELECT\n  ${parts.bad}\nFROM ${ref('a')}", ""),
+        ("alone", "SELECT\n  ${parts.bad}\nFROM\n  ${ref('a')}", ":3"),
+        ("included", "SELECT\n  ${parts.long}\nFROM ${ref('a')}", ""),
     ];
     cases.iter().for_each(|(name, body, _)| define(&sandbox, name, TABLE, body));
     let mut run = dagdeck(&sandbox, "run").exits(1);
