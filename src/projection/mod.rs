@@ -142,10 +142,12 @@ impl Projection {
             match &record.event {
                 Event::Expanded { step, .. } => expanded.push(step),
                 // Its table is being built here, and asking the warehouse again can take a while.
-                Event::Node(change) if change.state == State::Running && self.owner != Owner::Nobody => {
-                    if self.origins.get(&change.node) == Some(&Origin::Borrowed) {
-                        self.origins.remove(&change.node);
-                    }
+                Event::Node(change)
+                    if change.state == State::Running
+                        && self.owner != Owner::Nobody
+                        && self.origins.get(&change.node) == Some(&Origin::Borrowed) =>
+                {
+                    self.origins.remove(&change.node);
                 }
                 Event::Outline(_) | Event::Ended { .. } => all = true,
                 _ => {}
