@@ -78,12 +78,10 @@ impl App {
             Action::ShowRows => self.focus_on(Pane::Rows),
             Action::Edit => self.edit(node),
             Action::Tree => {
+                self.timeline = false;
                 self.chosen_mode = Some(if self.mode(node) == Mode::Graph { Mode::Tree } else { Mode::Graph });
             }
-            Action::Timeline => {
-                self.chosen_mode = (self.mode(node) != Mode::Timeline).then_some(Mode::Timeline);
-                self.focus = Pane::Nodes;
-            }
+            Action::Timeline => (self.timeline, self.focus) = (!self.timeline, Pane::Nodes),
             Action::Zoom => self.zoomed = !self.zoomed,
             Action::History => {
                 self.send(Intent::ListRuns);
@@ -144,7 +142,7 @@ impl App {
             }
             _ if self.zoomed => self.zoomed = false,
             _ if self.focus != Pane::Nodes => self.focus = Pane::Nodes,
-            _ if self.chosen_mode == Some(Mode::Timeline) => self.chosen_mode = None,
+            _ if self.timeline => self.timeline = false,
             Some(parent) => self.select(parent),
             None if self.seen.is_history() => self.show_run(None),
             None => {}

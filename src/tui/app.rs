@@ -89,6 +89,8 @@ pub struct App {
     pub(super) tab: Pane,
     /// `None` chooses by the size of the window and of the graph.
     pub(super) chosen_mode: Option<Mode>,
+    /// The timeline stands in for that mode.
+    pub(super) timeline: bool,
     pub(super) zoomed: bool,
     pub(super) scenes: Scenes,
     pub(super) log: Viewer,
@@ -120,6 +122,7 @@ impl App {
             focus: Pane::Nodes,
             tab: Pane::Log,
             chosen_mode: None,
+            timeline: false,
             zoomed: false,
             scenes: Scenes::default(),
             log: Viewer::default(),

@@ -56,6 +56,9 @@ impl App {
     }
 
     pub(super) fn mode(&mut self, node: Ix) -> Mode {
+        if self.timeline {
+            return Mode::Timeline;
+        }
         let fits = self.window.width >= NARROWEST_GRAPH && self.scenes.level(&self.seen, node).is_drawable;
         self.chosen_mode.unwrap_or(if fits { Mode::Graph } else { Mode::Tree })
     }
@@ -115,8 +118,12 @@ impl App {
         let Some(node) = self.selected() else { return };
         match pane {
             Pane::Nodes => {
-                let next = self.neighbour(node, action);
-                self.select(next.unwrap_or(node));
+                let next = self.neighbour(node, action).unwrap_or(node);
+                // A tree must not turn into a graph while keys move through it.
+                if self.mode(node) == Mode::Tree && self.mode(next) == Mode::Graph {
+                    self.chosen_mode = Some(Mode::Tree);
+                }
+                self.select(next);
             }
             Pane::Log => self.scroll_log(action),
             _ => self.sheet.scroll(action),

@@ -1,7 +1,7 @@
 //! Which actions apply now: why one cannot, and which the footer offers. The engine has the last word on steering.
 
 use super::action::Action;
-use super::app::{App, Mode, Pane};
+use super::app::{App, Pane};
 use crate::model::{Ix, NodeId, NodeKind, State, Status};
 
 fn can_be_retried(status: &Status) -> bool {
@@ -49,7 +49,7 @@ impl App {
             }
             Action::LaterAttempt if self.log.attempt.is_none() => "this is the latest attempt".to_owned(),
             Action::FirstError | Action::Pager if self.log.parts.is_empty() => format!("{id} has no log"),
-            Action::Timeline if seen.run_id.is_none() && self.chosen_mode != Some(Mode::Timeline) => {
+            Action::Timeline if seen.run_id.is_none() && !self.timeline => {
                 "no timeline: nothing has run here yet".to_owned()
             }
             Action::Environment if seen.project.environments.len() < 2 => {

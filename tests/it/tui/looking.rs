@@ -15,6 +15,16 @@ fn keys_go_along_the_graph_and_in_and_out_of_it() {
 }
 
 #[test]
+fn a_large_project_opens_as_a_tree_that_stays_one_while_keys_move_through_it() {
+    let area = |number| format!("  a{number}: {{steps: [{{id: s, run: 'true'}}]}}\n");
+    let sandbox = Sandbox::with_config(&format!("areas:\n{}", (0..500).map(area).collect::<String>()));
+    let mut tui = Terminal::open(&sandbox, &[]);
+    tui.sees("Tree").keys("j").shows("a0/s", "idle").keys("G").shows("a499/s", "idle").sees("Tree");
+    tui.keys("t").run_is(1, "succeeded").keys("L").sees("critical path").keys("L").sees("Tree");
+    tui.keys("hv").sees("the nearest 1 of 500");
+}
+
+#[test]
 fn find_puts_an_exact_name_first() {
     let sandbox = Sandbox::with_config(
         "areas:\n  loader: {steps: [{id: load-all, run: 'true'}]}\n  z: {steps: [{id: load, run: 'true'}]}\n",
