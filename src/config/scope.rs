@@ -1,12 +1,12 @@
 //! Checking, before anything runs, that each variable that a step names will be there.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use sqlparser::dialect::BigQueryDialect;
-use sqlparser::tokenizer::{Token, Tokenizer};
+use regex::Regex;
 
 use super::faults::{Fault, MAX_SHOWN, Position};
 use super::reader::Reader;
@@ -64,6 +64,18 @@ impl Source<'_> {
     }
 }
 
+/// Each `@name` outside comments, strings and quoted names, with its offset.
+fn parameters(sql: &str) -> impl Iterator<Item = (usize, &str)> {
+    static PIECE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        // A backslash keeps the next character from closing a string, in a raw one too.
+        let quoted = ["'''", "\"\"\"", "'", "\"", "`"].map(|quote| format!(r"{quote}(?:\\.?|[^\\])*?(?:{quote}|$)"));
+        let comments = r"--[^\n]*|#[^\n]*|/\*.*?(?:\*/|$)";
+        Regex::new(&format!(r"(?s){comments}|{}|@+[A-Za-z_][A-Za-z0-9_]*", quoted.join("|"))).ok()
+    });
+    let pieces = PIECE.iter().flat_map(move |piece| piece.find_iter(sql));
+    pieces.filter_map(|it| Some((it.start(), it.as_str().strip_prefix('@').filter(|name| !name.starts_with('@'))?)))
+}
+
 impl Scope {
     pub fn new(vars: &Vars, environments: &IndexMap<String, Environment>, given: Option<&Vars>) -> Self {
         let mut samples = session::variables(&Timestamp::UNIX_EPOCH.to_zoned_datetime(TimeZone::UTC), None);
@@ -112,19 +124,15 @@ impl Scope {
         if !sql.contains('@') {
             return;
         }
-        // SQL that this tokenizer cannot read may still be right, so it is left to the warehouse.
-        let tokens = Tokenizer::new(&BigQueryDialect, &sql.replace("${", "__")).tokenize().unwrap_or_default();
         let mut seen = HashSet::new();
-        for token in &tokens {
-            let Token::Word(word) = token else { continue };
-            let Some(name) = word.value.strip_prefix('@').filter(|_| word.quote_style.is_none()) else { continue };
-            if name.is_empty() || name.starts_with('@') || !seen.insert(name) || !reader.has_room() {
+        for (offset, name) in parameters(sql) {
+            if !seen.insert(name) || !reader.has_room() {
                 continue;
             }
             // BigQuery ignores the letter case of a parameter.
             let spelled = own.keys().chain(self.samples.0.keys()).find(|known| known.eq_ignore_ascii_case(name));
             let name = spelled.map_or(name, String::as_str).to_owned();
-            self.name(reader, source, sql.find(&word.value).unwrap_or(0), &name, own, place);
+            self.name(reader, source, offset, &name, own, place);
         }
     }
 

@@ -102,3 +102,10 @@ fn a_step_whose_wait_did_not_run_says_so() {
     let sandbox = Sandbox::with_config(&with_steps(&["bq_wait: d.t", "run: [echo, '${bq_wait.last_object.type}']"]));
     sandbox.run(&["run", "a/run"]).exits(1).says("has no value, since the wait before this step found nothing");
 }
+
+#[test]
+fn a_parameter_is_told_from_text_in_any_kind_of_string() {
+    let strings = r#"SELECT r'\'@a', '\\', '', """ " @b """, `@c`, /* ' @d */ # ' @e"#;
+    project(&with_steps(&[&format!("sql: |\n          {strings}")]));
+    refuses(&with_steps(&[&format!("sql: |\n          {strings}\n          @nope # <-")]), "unknown variable `nope`");
+}
