@@ -12,7 +12,7 @@ use sqlparser::tokenizer::Token;
 pub struct GoogleSql;
 
 /// Every other word can name a column, a table or a function.
-fn is_reserved(keyword: Keyword) -> bool {
+pub fn is_reserved(keyword: Keyword) -> bool {
     use Keyword as K;
     #[rustfmt::skip]
     const RESERVED: &[Keyword] = &[

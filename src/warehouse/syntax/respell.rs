@@ -5,6 +5,8 @@
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Token, TokenWithSpan, Whitespace};
 
+use super::dialect::is_reserved;
+
 const BLANK: Token = Token::Whitespace(Whitespace::Space);
 
 fn is(token: &Token, words: &[&str]) -> bool {
@@ -52,6 +54,10 @@ pub fn respell(tokens: &mut Vec<TokenWithSpan>, offsets: &mut Vec<usize>) -> Res
         }
         if is(first, &["WITH"]) && is(ahead(1), &["OFFSET"]) {
             insertions.extend(unnest(tokens, &code[..place]).into_iter().flatten());
+            // sqlparser would take the `LEFT` of a join that follows for the offset's alias.
+            if matches!(ahead(2), Token::Word(word) if is_reserved(word.keyword) && word.keyword != Keyword::AS) {
+                insertions.extend(["AS", "offset"].map(|word| (code[place + 2], Token::make_keyword(word))));
+            }
         }
         if full_by_name {
             // `UNION BY NAME` is no GoogleSQL, so it can stand for `FULL OUTER UNION ALL BY NAME`.

@@ -1,6 +1,6 @@
 //! `INSERT`, `UPDATE`, `DELETE` and `MERGE`, and values as a table stores them.
 
-use sqlparser::ast::{Assignment, AssignmentTarget, Expr};
+use sqlparser::ast::{Assignment, AssignmentTarget, Expr, TableFactor};
 
 use super::builtin::apply;
 use super::scope::{Range, Tables};
@@ -152,33 +152,69 @@ impl Scope<'_> {
                 sql + " WHERE " + &condition
             }
             ChangeAction::Merge { source, condition, clauses } => {
-                let source = self.factor(source, &Tables::default(), false)?;
-                tables.add(source.tables.clone())?;
-                let both = self.seeing(tables);
-                let on = both.condition(condition, "ON")?;
-                let mut sql = format!("MERGE INTO {} USING {} ON {on}", target.from, source.sql);
-                let mut matching = Vec::new();
-                for clause in clauses {
-                    let (when, scope) = match clause.when {
-                        Matched::Both => ("MATCHED", &both),
-                        Matched::SourceOnly => ("NOT MATCHED", &self.seeing(source.tables.clone())),
-                        Matched::TargetOnly => ("NOT MATCHED BY SOURCE", &self.seeing(target.range.clone().into())),
-                    };
-                    let test =
-                        clause.condition.as_ref().map_or(Ok("true".to_owned()), |test| scope.condition(test, "AND"))?;
-                    sql += &format!(" WHEN {when} AND {test} THEN {}", scope.merge_action(&target, clause)?);
-                    matching.extend((clause.when == Matched::Both).then_some(test));
-                }
-                let updates = |clause: &MergeClause| {
-                    clause.when == Matched::Both && matches!(clause.action, MergeAction::Update(_))
-                };
-                if clauses.iter().any(updates) {
-                    conflicts = target.conflicts(&source.sql, &format!("{on} AND ({})", matching.join(" OR ")))?;
-                }
-                sql
+                return self.merge(&target, source, condition, clauses);
             }
         };
         Ok(Rewrite { sql, conflicts })
+    }
+
+    /// DuckDB works out every clause's values for every joined row, so each is put under the test that takes its clause.
+    fn merge(&self, target: &Target, source: &TableFactor, on: &Expr, clauses: &[MergeClause]) -> Result<Rewrite> {
+        let source = self.factor(source, &Tables::default(), false)?;
+        let alias = source.sql.rsplit(" AS ").next().and_then(|rest| rest.split('(').next()).unwrap_or_default();
+        let mut both = Tables::from(target.range.clone());
+        both.add(source.tables.clone())?;
+        let on = self.seeing(both.clone()).condition(on, "ON")?;
+        let (mut actions, mut tests) = (String::new(), Vec::<(Matched, String)>::new());
+        for clause in clauses {
+            let in_target = format!("{}.rowid IS NOT NULL", target.alias);
+            let (when, tables, mut reached) = match clause.when {
+                Matched::Both => ("MATCHED", both.clone(), format!("{in_target} AND {alias}.\"#row\"")),
+                Matched::SourceOnly => ("NOT MATCHED", source.tables.clone(), format!("NOT {alias}.\"#met\"")),
+                Matched::TargetOnly => {
+                    let reached = format!("{in_target} AND NOT EXISTS (SELECT 1 FROM {} WHERE {on})", source.sql);
+                    ("NOT MATCHED BY SOURCE", target.range.clone().into(), reached)
+                }
+            };
+            let mut scope = self.seeing(tables);
+            let test = clause.condition.as_ref().map_or(Ok("true".to_owned()), |test| scope.condition(test, "AND"))?;
+            for (_, earlier) in tests.iter().filter(|(kind, _)| *kind == clause.when) {
+                reached += &format!(" AND {earlier} IS NOT TRUE");
+            }
+            let taken = Typed::test(format!("CASE WHEN {reached} THEN {test} END"));
+            scope.filter = Some(taken.sql.clone());
+            let action = scope.merge_action(target, clause)?;
+            if action.contains(&taken.sql) && (taken.is_volatile() || Typed::test(on.clone()).is_volatile()) {
+                return Err(unsupported("a MERGE whose conditions depend on a random value"));
+            }
+            if action.contains(&taken.sql) && target.table.column("rowid").is_some() {
+                return Err(unsupported("merging into a table that has a column named rowid"));
+            }
+            actions += &format!(" WHEN {when} AND {test} THEN {action}");
+            tests.push((clause.when, test));
+        }
+        let met = match actions.contains("\"#met\"") {
+            true => format!(", EXISTS (SELECT 1 FROM {} WHERE {on}) AS \"#met\"", target.from),
+            false => String::new(),
+        };
+        let marked = format!("(SELECT *, true AS \"#row\"{met} FROM {}) AS {alias}", source.sql);
+        let updates =
+            |clause: &MergeClause| clause.when == Matched::Both && matches!(clause.action, MergeAction::Update(_));
+        let matching = tests.iter().filter(|(kind, _)| *kind == Matched::Both).map(|(_, test)| test);
+        let conflicts = match clauses.iter().any(updates) {
+            true => target.conflicts(&source.sql, &format!("{on} AND ({})", quote::joined(matching, " OR ")))?,
+            false => None,
+        };
+        Ok(Rewrite { sql: format!("MERGE INTO {} USING {marked} ON {on}{actions}", target.from), conflicts })
+    }
+
+    /// The SQL for the value as the column holds it, worked out only for the rows of `filter`.
+    fn written(&self, value: &Typed, column: &TableColumn) -> Result<String> {
+        let value = stored(value, column)?;
+        Ok(match self.filter.as_ref().filter(|_| !value.is_plain()) {
+            Some(filter) => format!("(CASE WHEN {filter} THEN {} END)", value.sql),
+            None => value.sql,
+        })
     }
 
     fn merge_action(&self, target: &Target, clause: &MergeClause) -> Result<String> {
@@ -218,7 +254,7 @@ impl Scope<'_> {
     fn whole_row(&self, table: &Table, names: &[String], row: &[Option<Typed>]) -> Result<String> {
         let values = table.columns.iter().zip(places(table, names, row.len())?).map(|(column, place)| {
             let value = place.and_then(|at| row.get(at)?.clone()).map_or_else(|| self.default_of(column), Ok)?;
-            Ok(stored(&value, column)?.sql)
+            self.written(&value, column)
         });
         Ok(quote::list(values.collect::<Result<Vec<_>>>()?))
     }
@@ -259,7 +295,7 @@ impl Scope<'_> {
             *slot = Some(if *whole { value } else { replaced(slot.as_ref().unwrap_or(old), fields, &value)? });
         }
         let assigned = target.table.columns.iter().zip(values).filter_map(|(column, (value, _))| {
-            Some(stored(&value?, column).map(|value| format!("{} = {}", quote::name(&column.name), value.sql)))
+            Some(self.written(&value?, column).map(|sql| format!("{} = {sql}", quote::name(&column.name))))
         });
         Ok(quote::list(assigned.collect::<Result<Vec<_>>>()?))
     }

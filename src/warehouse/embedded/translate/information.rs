@@ -19,6 +19,9 @@ const HEADER: [&str; 3] = ["table_catalog", "table_schema", "table_name"];
 
 /// `None` if the path names no such view. A region, or no dataset, stands for every dataset.
 pub fn view(scope: &Scope, path: &[String]) -> Option<Result<Relation>> {
+    if let Some(old) = path.last().filter(|table| table.starts_with("__TABLES")) {
+        return Some(Err(unsupported(old)));
+    }
     let [owner @ .., schema, view] = path else { return None };
     if !schema.eq_ignore_ascii_case("INFORMATION_SCHEMA") {
         return None;

@@ -55,7 +55,7 @@ pub struct Scope<'a> {
     pub(super) windows: &'a [NamedWindowDefinition],
     /// The order of the rows, where they are an array's elements.
     pub(super) order: Option<String>,
-    /// The rows that aggregates count, inside a `PIVOT`.
+    /// The rows that count: for the aggregates of a `PIVOT`, or the values of a `MERGE` clause.
     pub(super) filter: Option<String>,
     /// How many columns of `tables`, aggregates and window functions have been used so far.
     pub(super) reads: Cell<usize>,

@@ -197,6 +197,10 @@ impl Scope<'_> {
             |(sql, listed): &(String, bool)| !listed && keys.iter().any(|(key, _)| key != sql && mentions(sql, key));
         let has_sets =
             |item: &String| ["ROLLUP (", "CUBE (", "GROUPING SETS ("].iter().any(|start| item.starts_with(start));
+        let is_constant = |(sql, _): &(String, bool)| !sql.contains("\"#");
+        if items.iter().any(has_sets) && keys.iter().any(is_constant) {
+            return Err(unsupported("a constant as a key of a grouping set"));
+        }
         if items.iter().any(has_sets) && keys.iter().any(is_made_of_key) {
             return Err(unsupported(
                 "a grouping set with both a column and an expression of it; group by the expression's alias",

@@ -25,6 +25,7 @@ SELECT g, GROUPING(g), COUNT(*) FROM d.t GROUP BY ROLLUP (g) ORDER BY 2, 1 --> [
 SELECT COUNT(*) FROM (SELECT g, x FROM d.t GROUP BY CUBE (g, x)) --> [[12]]
 SELECT COUNT(*) FROM (SELECT g, x FROM d.t GROUP BY GROUPING SETS (ROLLUP ((g, x)), g, ())) --> [[9]]
 SELECT x, x + 1 FROM d.t GROUP BY GROUPING SETS (x, x + 1) --> refused: grouping set
+SELECT g, 1 FROM d.t GROUP BY ROLLUP (g, 2) --> refused: constant
 SELECT id, COUNT(*) FROM d.t --> error: neither grouped nor aggregated
 -- Windows
 SELECT ROW_NUMBER() OVER (ORDER BY x, id), RANK() OVER w, DENSE_RANK() OVER w, PERCENT_RANK() OVER w, CUME_DIST() OVER w, NTILE(2) OVER (ORDER BY id)

@@ -35,6 +35,9 @@ WITH table AS (SELECT 1 AS top) SELECT top FROM table --> [[1]]
 SELECT CASE WHEN k = 1 ELSE 1 END FROM d.a --> error: expected THEN, found ELSE
 SELECT k, p.key, n, p IS NULL FROM d.a LEFT JOIN UNNEST(params) p WITH OFFSET n ORDER BY k, n --> [[1, "x", 0, false], [1, "y", 1, false], [2, null, null, true]]
 SELECT (SELECT MAX(x) FROM UNNEST(ARRAY_AGG(k)) x) FROM d.a --> [[2]]
+SELECT x, k FROM UNNEST([5]) x WITH OFFSET LEFT JOIN (SELECT 1 k) ON k = x --> [[5, null]]
+SELECT x, y FROM UNNEST([5, 6]) x WITH OFFSET JOIN UNNEST([7]) y WITH OFFSET USING (offset) QUALIFY RANK() OVER (ORDER BY x) = 1 --> [[5, 7]]
+SELECT * FROM d.__TABLES__ --> refused: __TABLES__
 SELECT COUNT(*) FROM d.a LEFT JOIN a.params --> [[3]]
 SELECT (SELECT value FROM UNNEST(params) WHERE key = 'y'), EXISTS (SELECT 1 FROM a.params), params IS NULL FROM d.a ORDER BY k --> [[2, true, false], [null, false, false]]
 SELECT (SELECT p.key FROM UNNEST(params) p WHERE value >= k LIMIT 1), EXISTS (SELECT 1 FROM UNNEST(params) WHERE value > k), ARRAY(SELECT value + k FROM UNNEST(params)), (SELECT [value] FROM UNNEST(params) WHERE key = 'x')
