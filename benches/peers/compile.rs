@@ -1,6 +1,10 @@
 //! A cold compile of a Dataform project, beside the official CLI.
 
 use std::fs;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::measure::{race, time};
 use crate::sandbox::Sandbox;
@@ -50,6 +54,23 @@ fn project(actions: usize) -> Sandbox {
     project
 }
 
+/// The most that a command and its children are seen to hold at once. The CLI compiles in a child that it never
+/// waits for, so the kernel's figure for it leaves out most of the memory.
+fn memory_with_children(command: &mut Command) -> u64 {
+    let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+    let (own, mut system, mut most) = (Pid::from_u32(child.id()), System::new().unwrap(), 0);
+    let memory_only = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    while child.try_wait().unwrap().is_none() {
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, memory_only);
+        let family =
+            system.processes().values().filter(|process| process.pid() == own || process.parent() == Some(own));
+        most = most.max(family.map(|process| process.memory()).sum());
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    assert!(child.wait().unwrap().success());
+    most
+}
+
 pub fn run() {
     let packages = tools::npm(&["@dataform/cli@3.0.52", "@dataform/core@3.0.52"]);
     let own = |project: &Sandbox| time(&mut tools::dagdeck(project, &["compile", "--json"]));
@@ -60,11 +81,16 @@ pub fn run() {
             project.write(format!("node_modules/{file}"), fs::read(packages.join(file)).unwrap());
         }
         let cli = packages.join(".bin/dataform");
-        let mut official = || time(project.program(&cli).args(["compile", "--json", "--timeout=5m"]));
-        let [own, official] = race(rounds, [&mut || own(&project), &mut official]);
+        let official = || {
+            let mut command = project.program(&cli);
+            command.args(["compile", "--json", "--timeout=5m"]);
+            command
+        };
+        let memory = memory_with_children(&mut official());
+        let [own, official] = race(rounds, [&mut || own(&project), &mut || time(&mut official())]);
         let job = format!("compile {actions} actions");
         report::against(&job, own.wall, ("dataform", official.wall), Some(20.0));
-        report::against(&format!("{job}: memory"), own.memory, ("dataform", official.memory), Some(3.0));
+        report::against(&format!("{job}: memory"), own.memory, ("dataform", memory), Some(3.0));
     }
 
     // Ten times the actions should take ten times as much, give or take a fifth.
