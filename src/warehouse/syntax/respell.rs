@@ -20,7 +20,7 @@ fn is_path(first: &Token, second: &Token) -> bool {
 /// The error names what has no tree here.
 pub fn respell(tokens: &mut Vec<TokenWithSpan>, offsets: &mut Vec<usize>) -> Result<(), String> {
     let code: Vec<usize> = (0..tokens.len()).filter(|at| tokens[*at].token != BLANK).collect();
-    let (mut literal, mut insertions) = (None, Vec::new());
+    let (mut literal, mut insertions) = (None, null_treatments(tokens, &code));
     for (place, &at) in code.iter().enumerate() {
         let after_dot = place > 0 && tokens[code[place - 1]].token == Token::Period;
         let ahead = |count: usize| code.get(place + count).map_or(&Token::EOF, |at| &tokens[*at].token);
@@ -91,6 +91,30 @@ pub fn respell(tokens: &mut Vec<TokenWithSpan>, offsets: &mut Vec<usize>) -> Res
         (*offsets, *tokens) = all.into_iter().unzip();
     }
     Ok(())
+}
+
+/// Turns `ARRAY_AGG(F(x) IGNORE NULLS)`, where sqlparser gives the modifier to `F`, into `ARRAY_AGG(F(x)) IGNORE NULLS`.
+/// The result is what is left to insert before which token.
+fn null_treatments(tokens: &mut [TokenWithSpan], code: &[usize]) -> Vec<(usize, Token)> {
+    let (mut open, mut insertions) = (Vec::<Option<Token>>::new(), Vec::new());
+    for (place, &at) in code.iter().enumerate() {
+        let ahead = |count: usize| code.get(place + count).map_or(&Token::EOF, |at| &tokens[*at].token);
+        let ends_arguments = is(ahead(0), &["IGNORE", "RESPECT"])
+            && is(ahead(1), &["NULLS"])
+            && (*ahead(2) == Token::RParen || is(ahead(2), &["HAVING", "ORDER", "LIMIT"]));
+        if tokens[at].token == Token::LParen {
+            open.push(None);
+        } else if tokens[at].token == Token::RParen {
+            if let Some(treatment) = open.pop().flatten() {
+                insertions.extend([(at, Token::RParen), (at, treatment)]);
+                tokens[at].token = Token::make_keyword("NULLS");
+            }
+        } else if ends_arguments && let Some(treatment) = open.last_mut() {
+            *treatment = Some(std::mem::replace(&mut tokens[at].token, BLANK));
+            tokens[code[place + 1]].token = BLANK;
+        }
+    }
+    insertions
 }
 
 /// What to insert before which token, so that `orders.items AS item` before `WITH OFFSET` is read as an `UNNEST`.

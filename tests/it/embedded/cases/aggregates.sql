@@ -40,3 +40,8 @@ SELECT g, SUM(x) / SUM(SUM(x)) OVER () FROM d.t WHERE g IS NOT NULL AND id != 3 
 SELECT id FROM d.t QUALIFY ROW_NUMBER() OVER (PARTITION BY g ORDER BY x DESC, id) = 1 ORDER BY id --> [[1], [3], [5]]
 SELECT id, RANK() OVER (ORDER BY id DESC) AS place FROM d.t QUALIFY place = 1 --> [[5, 1]]
 SELECT ROW_NUMBER() FROM d.t --> error: needs an OVER clause
+-- The modifier belongs to the aggregate, also after an argument that ends in a call.
+SELECT ARRAY_AGG(NULLIF(x, 0) IGNORE NULLS), ARRAY_AGG(1 + IF(x = 0, NULL, x) IGNORE NULLS ORDER BY x LIMIT 1) FROM UNNEST([0, 2]) x --> [[[2], [3]]]
+SELECT LAST_VALUE(IF(x = 1, x, NULL) IGNORE NULLS) OVER (ORDER BY x) FROM UNNEST([1, 2]) x ORDER BY x --> [[1], [1]]
+SELECT LAST_VALUE(MAX(NULLIF(x, 2)) IGNORE NULLS) OVER (ORDER BY x) FROM UNNEST([1, 2]) x GROUP BY x ORDER BY x --> [[1], [1]]
+SELECT ARRAY_AGG(NULLIF(x, 0) IGNORE NULLS) FROM UNNEST([0]) x HAVING ARRAY_AGG(NULLIF(x, 0) IGNORE NULLS) IS NOT NULL --> []
