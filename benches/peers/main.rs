@@ -32,7 +32,6 @@ const JOBS: &[(&str, fn())] = &[
     ("tui", tui::run),
     ("waits", waits::run),
     ("compile", compile::run),
-    // One line for each module.
 ];
 
 fn main() {

@@ -59,7 +59,7 @@ fn large() {
 
 pub fn run() {
     let dbt = tools::pip(tools::DBT).join("dbt");
-    for (models, rounds) in [(10, 3), (200, 3), (1_000, 1)] {
+    for (models, rounds) in [(10, 3), (200, 3)] {
         let project = project(models);
         // Both start from an empty warehouse. dbt keeps the cache of its parse.
         let [own, dbt] = race(

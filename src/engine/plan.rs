@@ -46,7 +46,8 @@ impl Engine {
             deferred: Vec::new(),
             full_refresh: request.full_refresh,
             fail_fast: request.fail_fast,
-            announce: !request.no_announce,
+            // A pull-request check builds copies that no downstream area reads.
+            announce: !(request.no_announce || (request.changed.is_some() && request.schema_suffix.is_some())),
             jobs: request.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4)),
             selectors: request.selectors.clone(),
             commit: None,

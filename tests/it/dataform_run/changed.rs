@@ -60,3 +60,11 @@ fn a_moved_file_other_line_ends_and_a_comment_in_javascript_change_nothing() {
     sandbox.write("includes/rates.js", "// doubled\nmodule.exports = { factor: 1 + 1 };");
     assert!(changed(&sandbox).is_empty());
 }
+
+#[test]
+fn a_pull_request_check_announces_nothing_even_when_whole_areas_have_changed() {
+    let sandbox = committed();
+    define(&sandbox, "a", UP, "SELECT 2 AS n");
+    assert!(dagdeck(&sandbox, "run --changed=main --schema-suffix pr").exits(0).announced().is_empty());
+    assert_eq!(dagdeck(&sandbox, "run --changed=main").exits(0).announced(), ["UP", "DOWN"]);
+}
