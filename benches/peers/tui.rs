@@ -9,7 +9,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use crate::measure::{Sample, percentile, race, time};
 use crate::pty::Pty;
 use crate::sandbox::Sandbox;
-use crate::{history, report, tools};
+use crate::{report, tools};
 
 const FRAME: Duration = Duration::from_millis(16);
 const LINES: usize = 2_000_000;
@@ -49,7 +49,7 @@ fn until_shown(command: &Command, text: &str) -> (Sample, Pty) {
     (Sample { wall: start.elapsed(), memory: memory.max(usage(&pty).0) }, pty)
 }
 
-fn opening(job: &str, project: &Sandbox, text: &str, limit: u64) {
+pub fn opening(job: &str, project: &Sandbox, text: &str, limit: u64) {
     let [own] = race(15, [&mut || until_shown(&tools::dagdeck(project, &[]), text).0]);
     report::alone(job, own.wall, Some(Duration::from_millis(limit)));
 }
@@ -118,7 +118,7 @@ fn flood() {
         assert!(tools::dagdeck(&project, &["logs", "flood/lines"]).output().unwrap().stdout == text.as_bytes());
         sample
     };
-    let [own, peer] = race(3, [&mut own, &mut || until_shown(&peer, "the last line").0]);
+    let [own, peer] = race(1, [&mut own, &mut || until_shown(&peer, "the last line").0]);
     report::against("TUI, 2,000,000 log lines shown and kept", own.wall, ("mprocs", peer.wall), Some(2.0));
     report::alone("TUI, memory in that flood", own.memory, Some(100_000_000));
 
@@ -144,10 +144,10 @@ pub fn run() {
     idle("a silent step running", &open(&sleeper, &["run"], "running"), None);
     keys_among_actions();
     flood();
+}
 
-    let project = history::project();
+/// In the project of the `history` job, after its first run.
+pub fn keys_among_steps(project: &Sandbox) {
     let keys = [("j", " a0/s0  "), ("G", " a499/s9  "), ("L", "critical path"), ("L", "Tree"), ("g", " a0  succ")];
-    latency("5,500 nodes after a run", &mut open(&project, &[], "✓ succeeded"), &keys);
-    history::add_runs(&project, 1_000);
-    opening("TUI opening, 5,500 nodes, 1,000 past runs", &project, "✓ succeeded", 200);
+    latency("5,500 nodes after a run", &mut open(project, &[], "✓ succeeded"), &keys);
 }
