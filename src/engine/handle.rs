@@ -11,6 +11,7 @@ use crate::steps::{Actions, Failure, Report, Services};
 
 pub(super) type Reply = oneshot::Sender<Result<(), String>>;
 
+#[expect(clippy::large_enum_variant, reason = "one is passed on and dropped, never stored")]
 pub(super) enum Input {
     Command(Command, Reply),
     Report(AttemptId, NodeId, Report),

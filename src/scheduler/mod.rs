@@ -55,6 +55,7 @@ pub enum Effect {
 
 /// News of a node from work under way.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "one is passed on and dropped, never stored")]
 pub enum News {
     Running,
     Waiting(String),

@@ -38,6 +38,7 @@ pub struct Member {
 
 /// News from work under way.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "one is passed on and dropped, never stored")]
 pub enum Report {
     /// The node is working: a member of a batch has started, or a wait for something is over.
     Running,

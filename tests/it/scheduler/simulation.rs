@@ -160,7 +160,7 @@ impl<'a> Simulation<'a> {
         let Some(&attempt) = self.flights.keys().nth(dice.below(self.flights.len().max(1))) else { return false };
         let mut flight = self.flights.remove(&attempt).unwrap();
         let fails = (may_fail && dice.one_in(5)) || (flight.stopping && !dice.one_in(3));
-        let next = flight.members.as_mut().filter(|members| !members.is_empty() && !(fails && dice.one_in(2)));
+        let next = flight.members.as_mut().filter(|members| !(members.is_empty() || fails && dice.one_in(2)));
         if let Some(member) = next.map(|members| members.remove(0)) {
             self.report(attempt, &mut flight, member, fails);
             self.flights.insert(attempt, flight);
