@@ -1,11 +1,11 @@
 //! A seeded mutation fuzzer for the parsers that dagdeck has written itself.
 //!
-//! Each test tries a few inputs. `FUZZ_SECONDS` makes it run for that long, and `FUZZ_SEED` picks other inputs:
-//!
-//!     FUZZ_SECONDS=600 FUZZ_SEED=7 cargo test --release fuzz::sqlx -- --nocapture
+//! Each test tries a few inputs. `FUZZ_SECONDS` gives it that much processor time, and `FUZZ_SEED` picks other inputs.
+//! `scripts/fuzz` makes a long run, guided by coverage.
 //!
 //! A test starts itself again as a worker process, so that a stack overflow or a hang is reported with its input too.
 
+mod coverage;
 mod findings;
 mod mutate;
 mod targets;
@@ -45,20 +45,23 @@ fn fuzz(target: &Target) -> Option<Result<String, String>> {
 }
 
 macro_rules! survive {
-    ($($name:ident: $target:ident),* $(,)?) => {$(
-        #[test]
-        fn $name() {
-            match fuzz(&targets::$target) {
-                Some(Ok(summary)) => println!("{}: {summary}", stringify!($name)),
-                Some(Err(finding)) => panic!("{finding}"),
-                None => {}
+    ($($name:ident: $target:ident),* $(,)?) => {
+        mod parser {$(
+            #[test]
+            fn $name() {
+                match super::fuzz(&super::targets::$target) {
+                    Some(Ok(summary)) => println!("{}: {summary}", stringify!($name)),
+                    Some(Err(finding)) => panic!("{finding}"),
+                    None => {}
+                }
             }
-        }
-    )*};
+        )*}
+    };
 }
 
 survive! {
     sqlx: SQLX,
+    compiled_actions: COMPILED_ACTIONS,
     selectors: SELECTORS,
     table_names: TABLE_NAMES,
     templates: TEMPLATES,

@@ -70,7 +70,7 @@ impl<'a> Mutator<'a> {
     }
 
     pub fn next(&mut self, corpus: &[String]) -> String {
-        let kept = corpus.get(self.below(2 * corpus.len())).filter(|text| text.len() < 4096);
+        let kept = corpus.get(self.below(corpus.len() * 4 / 3 + 1)).filter(|text| text.len() < 4096);
         let mut text = kept.cloned().unwrap_or_else(|| self.pick(self.target.seeds).to_owned());
         for _ in 0..1 << self.below(3) {
             self.edit(&mut text);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use dagdeck::config;
+use dagdeck::dataform::compiler::script;
 use dagdeck::dataform::{self, Sources};
 use dagdeck::dbt::auto_defer::{Wishes, add_state};
 use dagdeck::dbt::{Arguments, merge_vars};
@@ -47,6 +48,15 @@ pub const SQLX: Target = Target {
         "${", "${`", "/*", "*/", "--", "\n---\n", "//", "'''", "\"\"\"", "\\", "/[/]/", "ref(", "self()", "=>", "null",
     ],
     folder: None,
+    quick: 2000,
+    check: |input| {
+        let faults = [true, false].map(|may_be_plain| script::translate("input", input, may_be_plain).err());
+        assert!(faults.iter().flatten().all(|(line, _)| (1..=input.split('\n').count()).contains(line)));
+        faults.into_iter().flatten().map(|(_, message)| message).collect()
+    },
+};
+
+pub const COMPILED_ACTIONS: Target = Target {
     quick: 150,
     check: |input| {
         let others = "declare({name: 'source'}); publish('parcels').query(c => `SELECT * FROM ${c.ref('items')}`);\n\
@@ -59,6 +69,7 @@ pub const SQLX: Target = Target {
         let files = files.map(|(path, text)| (PathBuf::from(path), text.as_bytes().to_vec())).into();
         outcome(dataform::compile(&Sources::Files { dir: ".".into(), files }, &Default::default()))
     },
+    ..SQLX
 };
 
 static GRAPH: LazyLock<Graph> = LazyLock::new(|| {

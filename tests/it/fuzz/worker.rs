@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 
+use super::coverage::Coverage;
 use super::mutate::Mutator;
 use super::targets::Target;
 
@@ -22,7 +23,7 @@ static PATIENCE_MILLIS: AtomicU64 = AtomicU64::new(10_000);
 const BLOCKED: Duration = Duration::from_secs(600);
 static EXECUTIONS: AtomicU64 = AtomicU64::new(0);
 
-const MAX_CORPUS: usize = 2000;
+const MAX_CORPUS: usize = 20_000;
 
 /// For a test that plants a hang.
 pub fn lose_patience() {
@@ -75,16 +76,19 @@ pub fn run(target: &Target, current: &Path) {
     let mut mutator = Mutator::new(seed, target);
     let mut corpus: Vec<String> = Vec::new();
     let mut kinds = HashSet::new();
+    let mut coverage = Coverage::of_this_build();
     let mut done = 0;
-    while seconds.map_or(done < target.quick, |seconds| started.elapsed().as_secs() < seconds) {
+    while seconds.map_or(done < target.quick, |seconds| cpu_time().as_secs() < seconds) {
         let given = target.seeds.get(done);
         let input = given.map_or_else(|| mutator.next(&corpus), |seed| seed.to_string());
         current.write_all_at(&[&input.len().to_ne_bytes(), input.as_bytes()].concat(), 0).unwrap();
-        // An input with a new kind of outcome has reached new code, and is worth building on.
-        if kinds.insert(kind(&(target.check)(&input))) && given.is_none() && corpus.len() < MAX_CORPUS {
+        let outcome = (target.check)(&input);
+        // An input that has reached new code is worth building on. Without coverage, a new kind of outcome tells.
+        let is_new = coverage.as_mut().map_or_else(|| kinds.insert(kind(&outcome)), Coverage::grew);
+        if is_new && given.is_none() && corpus.len() < MAX_CORPUS {
             corpus.push(input);
         }
-        if kinds.len() > 100 * MAX_CORPUS {
+        if kinds.len() > 10 * MAX_CORPUS {
             kinds.clear();
         }
         done += 1;
@@ -92,8 +96,9 @@ pub fn run(target: &Target, current: &Path) {
     }
     assert!(!corpus.is_empty(), "every input had the same outcome, so none reached the parser");
     let (cpu, wall) = (cpu_time().as_secs_f64(), started.elapsed().as_secs());
+    let branches = coverage.map(|coverage| format!(", {} branches taken", coverage.branches())).unwrap_or_default();
     println!(
-        "{SUMMARY}{done} executions in {wall} s ({cpu:.1} CPU seconds), seed {seed}, {} inputs kept",
+        "{SUMMARY}{done} executions in {wall} s ({cpu:.1} CPU seconds), seed {seed}, {} inputs kept{branches}",
         corpus.len()
     );
 }
