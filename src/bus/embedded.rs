@@ -37,6 +37,7 @@ pub struct Embedded(Arc<Files>);
 
 struct Files {
     database: PathBuf,
+    log: sqlite::Log,
     bell: PathBuf,
     topic: String,
     secrets: Secrets,
@@ -46,8 +47,10 @@ struct Files {
 impl Embedded {
     pub fn new(environment: &Environment, dir: &Path, secrets: Secrets) -> Self {
         let name = file_name(&environment.name);
+        let database = dir.join(format!("{name}.sqlite"));
         Self(Arc::new(Files {
-            database: dir.join(format!("{name}.sqlite")),
+            log: sqlite::Log::of(&database),
+            database,
             bell: dir.join(format!("{name}.bell")),
             topic: environment.topic().to_owned(),
             secrets,
@@ -70,7 +73,11 @@ impl Embedded {
             work(connection, &files)
         });
         let result = task.await.unwrap_or_else(|error| Err(error.into()));
-        result.map_err(|cause| BusError(format!("cannot use the embedded bus {}: {cause}", self.0.database.display())))
+        result.map_err(|cause| self.error(&cause))
+    }
+
+    fn error(&self, cause: &dyn std::fmt::Display) -> BusError {
+        BusError(format!("cannot use the embedded bus {}: {cause}", self.0.database.display()))
     }
 }
 
@@ -124,6 +131,15 @@ impl Bus for Embedded {
             Ok(())
         })
         .await
+    }
+
+    async fn flush(&self) -> Result<(), BusError> {
+        self.0.log.flush().await.map_err(|cause| self.error(&cause))
+    }
+
+    /// Only listeners read this bus, and they drop repeats.
+    fn at_once(&self) -> usize {
+        MOST_AT_ONCE as usize
     }
 
     async fn receiver(&self) -> Result<Box<dyn Receiver>, BusError> {

@@ -25,6 +25,15 @@ pub struct BusError(String);
 pub trait Bus: Send + Sync {
     /// Returns once the bus has the message, or with an error within a bounded time.
     async fn publish(&self, message: &Message) -> Result<(), BusError>;
+    /// Returns once what was published would survive a power cut.
+    async fn flush(&self) -> Result<(), BusError> {
+        Ok(())
+    }
+    /// How many announcements may leave before the first is confirmed. A crash sends those again, and a Cloud Build
+    /// trigger starts a build for each repeat.
+    fn at_once(&self) -> usize {
+        1
+    }
     /// A receiver for the environment's topic, with no subscriptions yet.
     async fn receiver(&self) -> Result<Box<dyn Receiver>, BusError>;
 }

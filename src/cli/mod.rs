@@ -125,6 +125,7 @@ fn dispatch(command: Option<Command>, common: &Common) -> Outcome {
 
 /// Only the commands that need a runtime pay for starting one.
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+    crate::process::allow_many_files();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();

@@ -1,7 +1,5 @@
 //! `dagdeck retry`.
 
-use std::io::{self, Write};
-
 use super::{Common, Error, Exit, Outcome, watch};
 use crate::engine::session::Session;
 use crate::engine::{Engine, Request};
@@ -32,8 +30,7 @@ pub async fn run(args: Args, common: &Common) -> Outcome {
     }
     let Some(command) = command else {
         engine.flush_outbox().await?;
-        let output: &mut dyn Write = if common.json { &mut io::stderr() } else { &mut io::stdout() };
-        writeln!(output, "nothing to retry in run {run}")?;
+        report::say(common.json, &format!("nothing to retry in run {run}"));
         return Ok(Exit::OK);
     };
     let engine =

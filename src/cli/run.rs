@@ -1,7 +1,5 @@
 //! `dagdeck run`.
 
-use std::io::{self, Write};
-
 use super::{Common, Exit, Outcome, selection, watch};
 use crate::engine::session::Session;
 use crate::process::Signals;
@@ -19,8 +17,7 @@ pub async fn run(args: Args, common: &Common) -> Outcome {
     let request = args.selection.request(common, engine.project())?;
     let plan = engine.plan(&request).await?;
     if plan.selection.is_empty() {
-        let output: &mut dyn Write = if common.json { &mut io::stderr() } else { &mut io::stdout() };
-        writeln!(output, "nothing has changed, so nothing is run")?;
+        report::say(common.json, "nothing has changed, so nothing is run");
         return Ok(Exit::OK);
     }
     if common.wants_tui() {

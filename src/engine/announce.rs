@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::{Engine, EngineError, masking};
-use crate::journal::{Journal, Unsent};
-use crate::model::{Event, Message, NodeId, Phase, RunId, RunOptions, Vars, attribute, session};
+use crate::journal::Journal;
+use crate::model::{Event, Message, NodeId, RunId, RunOptions, Vars, attribute, session};
 use crate::steps::Services;
 
 /// Pub/Sub takes no longer attribute value.
@@ -47,35 +47,42 @@ pub(super) fn for_outbox(services: &Services, mut message: Message) -> Message {
     message
 }
 
-/// Puts a stored message on the bus, and gives the event that records it.
-pub(super) async fn send(services: &Services, stored: &Message) -> Result<Event, String> {
-    let message = Message { attributes: masking::reveal(&stored.attributes)?, ..stored.clone() };
-    let sent = services.bus.publish(&message).await;
-    sent.map_err(|error| masking::text(&services.secrets, &error.to_string()))?;
-    Ok(Event::Message(masking::message(&services.secrets, &message)))
-}
+/// The events of the first messages, which the bus now has, and why the next one did not follow them.
+pub(super) type Sent = (Vec<Event>, Option<String>);
 
-/// The announcements that `run` should send: its own, and those of runs that have ended.
-pub(super) fn left_over(journal: &Journal, environment: &str, run: Option<RunId>) -> Result<Vec<Unsent>, EngineError> {
-    let mut left = Vec::new();
-    for unsent in journal.unsent(environment)? {
-        if Some(unsent.run) == run || journal.run(unsent.run)?.is_some_and(|summary| summary.phase != Phase::Started) {
-            left.push(unsent);
+/// Puts stored messages on the bus, in order. Whenever the power fails, none is out ahead of the success that it tells
+/// of, and none that counts as sent is lost.
+pub(super) async fn send(services: &Services, journal: &Journal, stored: &[Message]) -> Sent {
+    let mut events = Vec::new();
+    let publish = async {
+        journal.flush().await.map_err(|error| error.to_string())?;
+        for message in stored {
+            let message = Message { attributes: masking::reveal(&message.attributes)?, ..message.clone() };
+            services.bus.publish(&message).await.map_err(|error| error.to_string())?;
+            events.push(Event::Message(masking::message(&services.secrets, &message)));
         }
+        Ok::<(), String>(())
+    };
+    let mut fault = publish.await.err();
+    if !events.is_empty()
+        && let Err(error) = services.bus.flush().await
+    {
+        (events, fault) = (Vec::new(), Some(error.to_string()));
     }
-    Ok(left)
+    (events, fault.map(|fault| masking::text(&services.secrets, &fault)))
 }
 
 impl Engine {
     /// Sends the environment's announcements that a crash or an outage left in the outbox.
     pub async fn flush_outbox(&self) -> Result<(), EngineError> {
         let journal = self.journal()?;
-        for unsent in left_over(&journal, self.environment(), None)? {
-            let event = send(&self.services, &unsent.message).await.map_err(EngineError::Broken)?;
+        for unsent in journal.unsent(self.environment(), None)? {
+            let (events, fault) = send(&self.services, &journal, &[unsent.message]).await;
+            fault.map_or(Ok(()), |fault| Err(EngineError::Broken(fault)))?;
             // A run that was reopened meanwhile sends it again, under the same id.
             if let Some(lease) = journal.lease(unsent.run, self.environment())? {
                 journal.commit(&lease, |writer| {
-                    writer.dequeue(unsent.id).and_then(|()| writer.append(Timestamp::now(), &[event]))
+                    writer.dequeue(unsent.id).and_then(|()| writer.append(Timestamp::now(), &events))
                 })?;
             }
         }

@@ -87,7 +87,7 @@ impl Engine {
     ) -> Result<HashMap<NodeId, Preview>, EngineError> {
         let now = Timestamp::now();
         state.apply(now, &Event::Started(Box::new(plan.options.clone())));
-        state.apply(now, &Event::Outline(self.project().outline()));
+        state.apply(now, &Event::Outline(self.services.outline().clone()));
         state.apply(now, &Event::Marks(self.marks_for(options)?));
         state.apply(now, &Event::Selected(plan.selection.clone()));
         let mut previews = HashMap::new();

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::EngineError;
-use crate::model::{Command, Event, NodeId, RunId, RunState};
+use super::announce::Sent;
+use crate::model::{Command, NodeId, RunId, RunState};
 use crate::scheduler::AttemptId;
 use crate::steps::{Actions, Failure, Report, Services};
 
@@ -19,8 +20,7 @@ pub(super) enum Input {
     Barrier(Reply),
     /// A compile ends with its actions.
     Finished(AttemptId, Result<Option<Arc<dyn Actions>>, Failure>),
-    /// The first message of the outbox has reached the bus, or why not.
-    Sent(Result<Event, String>),
+    Sent(Sent),
     Note(String),
     /// The config has been read again.
     Reconfigure(Arc<Services>),

@@ -86,6 +86,8 @@ impl From<SelectorError> for EngineError {
 pub struct Engine {
     pub services: Arc<Services>,
     journal: Arc<Mutex<Option<Journal>>>,
+    /// When history last had nothing more to prune.
+    pruned: Arc<Mutex<Option<std::time::Instant>>>,
     jobs: Option<usize>,
 }
 
@@ -95,6 +97,7 @@ impl Engine {
         Ok(Self {
             services: Arc::new(Services::new(Arc::new(project), environment)),
             journal: Arc::default(),
+            pruned: Arc::default(),
             jobs: None,
         })
     }

@@ -66,9 +66,13 @@ impl Engine {
         steps::expand(self.preview_context(options, step)?, None).await
     }
 
-    pub(super) fn outline(&self) -> Graph {
-        let mut graph = Graph::default();
-        graph.set_outline(&self.project().outline());
+    /// A listener asks for one area, and its run says nothing of the others.
+    fn outline_for(&self, request: &Request) -> Graph {
+        let (mut graph, outline) = (Graph::default(), self.services.outline());
+        match (request.cause, request.selectors.as_slice()) {
+            (Cause::Message | Cause::Schedule, [area]) => graph.set_outline(outline.of_area(area)),
+            _ => graph.set_outline(outline.iter()),
+        }
         graph
     }
 
@@ -77,7 +81,7 @@ impl Engine {
         if defers {
             self.require_defer_to().map_err(EngineError::Refused)?;
         }
-        let mut graph = self.outline();
+        let mut graph = self.outline_for(request);
         let mut compiled = HashMap::new();
         let all_selectors = [&request.selectors[..], &request.exclude, &request.defer_nodes].concat();
         // dbt is slow to compile, so it is asked only if Dataform's actions do not settle the matter.

@@ -71,8 +71,7 @@ impl Engine {
             // Tags are known only to the runs that compiled their actions.
             Err(_) => ended.retain(|seen| seen.node.level() == Level::Action),
         }
-        let open = journal.open_runs()?.into_iter().filter(|run| run.options.environment == self.environment());
-        Ok(ended.iter().map(|seen| seen.run).chain(open.map(|run| run.id)).collect())
+        Ok(ended.iter().map(|seen| seen.run).chain(journal.open_runs(self.environment())?).collect())
     }
 
     /// The run that `retry` continues, its options, and the command for it: `None` if there is nothing to retry.
@@ -87,7 +86,7 @@ impl Engine {
             Ok((selectors.is_empty() || !nodes.is_empty()).then_some(nodes))
         })?;
         nodes.retain(|node| state.status_of(node).is_some_and(|status| !status.state.ended_well()));
-        let unsent = self.journal()?.unsent(self.environment())?.iter().any(|unsent| unsent.run == run);
+        let unsent = self.journal()?.unsent(self.environment(), Some(run))?.iter().any(|unsent| unsent.run == run);
         let done = if selectors.is_empty() { state.phase == Some(Phase::Succeeded) } else { nodes.is_empty() };
         let announces_only = done && unsent && state.leaves().all(|ix| state.clears(ix));
         let options =
@@ -112,6 +111,7 @@ impl Engine {
         let (time, events) =
             (Timestamp::now(), scheduler::mark_events(&state, &node, &reason).map_err(EngineError::Refused)?);
         journal.commit(&lease, |writer| writer.append(time, &events))?;
+        journal.flush().await?;
         events.iter().for_each(|event| state.apply(time, event));
         Ok(Marked { run, records: events.into_iter().map(|event| Record { time, run, event }).collect(), state })
     }
@@ -131,6 +131,7 @@ pub(super) async fn send_to_owner(
     let limit = tokio::time::Instant::now() + REPLY_LIMIT;
     loop {
         tokio::time::sleep(Duration::from_millis(25)).await;
+        journal.recover_run(run)?;
         let ended = journal.run(run)?.is_none_or(|summary| summary.phase != Phase::Started);
         let give_up = ended || tokio::time::Instant::now() > limit;
         match journal.collect_reply(id, give_up)? {

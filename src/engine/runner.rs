@@ -17,7 +17,7 @@ use crate::model::{Command, Event, NodeSpec, Phase, Record, RunOptions, RunState
 use crate::scheduler::{Effect, News, Outcome, Scheduler};
 use crate::steps::{Ledger, Provenance, Report, Services};
 
-/// How often the loop looks for other processes' commands and freed claims.
+/// How often the loop looks for other processes' commands and freed claims, and has its commits written to the disk.
 const POLL: Duration = Duration::from_millis(100);
 /// The pause before an announcement that could not be sent is tried again.
 const RESEND: Duration = Duration::from_secs(5);
@@ -25,7 +25,6 @@ const RESEND: Duration = Duration::from_secs(5);
 const SEND_GRACE: Duration = Duration::from_secs(2);
 
 pub(super) struct Runner {
-    journal: Journal,
     lease: Lease,
     scheduler: Scheduler,
     workshop: Workshop,
@@ -36,6 +35,8 @@ pub(super) struct Runner {
     posted_replies: Vec<(i64, Result<(), String>)>,
     outbox: Outbox,
     stopped_at: Option<Instant>,
+    /// Some commit is not yet on its way to the disk.
+    unflushed: bool,
 }
 
 #[derive(Default)]
@@ -57,10 +58,11 @@ impl Runner {
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<RunHandle, EngineError> {
         let run = lease.run;
-        let queue = announce::left_over(&journal, &options.environment, Some(run))?.into();
+        let queue = journal.unsent(&options.environment, Some(run))?.into();
         let (sender, inputs) = mpsc::unbounded_channel();
         let mut workshop = Workshop {
             services,
+            journal,
             options: Arc::new(options),
             run,
             ledger: Ledger::default(),
@@ -81,7 +83,6 @@ impl Runner {
             workshop.with_outputs.extend(state.status(ix).details.outputs.as_ref().map(|_| state.graph.id(ix).clone()));
         }
         let runner = Self {
-            journal,
             lease,
             scheduler,
             workshop,
@@ -91,6 +92,7 @@ impl Runner {
             posted_replies: Vec::new(),
             outbox: Outbox { queue, ..Outbox::default() },
             stopped_at: None,
+            unflushed: true,
         };
         let (finish, ending) = watch::channel(None);
         tokio::spawn(async move { finish.send_replace(Some(runner.run().await.map(Arc::new))) });
@@ -99,7 +101,11 @@ impl Runner {
 
     async fn run(mut self) -> Result<RunState, EngineError> {
         match self.drive().await {
-            Ok(()) => Ok(self.scheduler.into_run()),
+            Ok(()) => {
+                drop(self.lease);
+                self.workshop.journal.flush().await?;
+                Ok(self.scheduler.into_run())
+            }
             Err(error) => {
                 self.abandon().await;
                 Err(error)
@@ -140,13 +146,17 @@ impl Runner {
     }
 
     async fn look_around(&mut self) -> Result<bool, EngineError> {
-        for (id, command) in self.journal.posted(self.lease.run)? {
+        if std::mem::take(&mut self.unflushed) {
+            let (journal, inputs) = (self.workshop.journal.clone(), self.workshop.inputs.clone());
+            tokio::spawn(async move { inputs.send(Input::Note(journal.flush().await.err()?.to_string())).ok() });
+        }
+        for (id, command) in self.workshop.journal.posted(self.lease.run)? {
             let reply = self.command(command);
             self.posted_replies.push((id, reply));
         }
         if self.scheduler.is_contended() {
-            self.journal.recover()?;
-            if let Some(note) = start::stop_orphans(&self.journal, &self.workshop.options.environment).await? {
+            self.workshop.journal.recover()?;
+            if let Some(note) = start::stop_orphans(&self.workshop.journal, &self.workshop.options.environment).await? {
                 self.scheduler.record(Event::Note(note), Timestamp::now());
             }
         }
@@ -198,10 +208,9 @@ impl Runner {
                 };
                 self.scheduler.finish(attempt, outcome, now);
             }
-            Input::Sent(result) => {
-                self.outbox.sending = false;
-                self.outbox.fault = result.as_ref().err().map(|fault| (fault.clone(), Instant::now()));
-                if let Ok(event) = result {
+            Input::Sent((events, fault)) => {
+                (self.outbox.sending, self.outbox.fault) = (false, fault.map(|fault| (fault, Instant::now())));
+                for event in events {
                     self.outbox.sent.extend(self.outbox.queue.pop_front().map(|unsent| unsent.id));
                     self.scheduler.record(event, now);
                 }
@@ -215,8 +224,8 @@ impl Runner {
         let shape = |specs: &[NodeSpec]| {
             specs.iter().map(|spec| (spec.id.clone(), spec.kind, spec.needs.clone())).collect::<Vec<_>>()
         };
-        let outline = services.project.outline();
-        if shape(&outline) == shape(&self.workshop.services.project.outline()) {
+        let outline = services.outline().clone();
+        if shape(&outline) == shape(self.workshop.services.outline()) {
             self.workshop.services = services;
             self.workshop.variables.clear();
             self.scheduler.record(Event::Outline(outline), now);
@@ -231,7 +240,7 @@ impl Runner {
     fn turn(&mut self) -> Result<(), EngineError> {
         let now = Timestamp::now();
         let Self { scheduler, workshop, claims, outbox, posted_replies, .. } = self;
-        let turn = self.journal.commit(&self.lease, |writer| {
+        let turn = workshop.journal.commit(&self.lease, |writer| {
             let mut claims = InTransaction { held: claims, writer, result: Ok(()) };
             let turn = scheduler.advance(now, &mut claims);
             claims.result?;
@@ -255,6 +264,7 @@ impl Runner {
             }
             Ok(turn)
         })?;
+        self.unflushed |= !turn.events.is_empty();
         turn.events.iter().for_each(|event| self.keep_books(event));
         if let Some(observer) = self.workshop.observer.as_ref().filter(|_| !turn.events.is_empty()) {
             let records: Vec<_> =
@@ -298,13 +308,17 @@ impl Runner {
     }
 
     fn send_next(&mut self) {
-        let Some(unsent) = self.outbox.queue.front().filter(|_| !self.outbox.sending && !self.is_resting()) else {
+        if self.outbox.queue.is_empty() || self.outbox.sending || self.is_resting() {
             return;
-        };
-        let (services, inputs, message) =
-            (self.workshop.services.clone(), self.workshop.inputs.clone(), unsent.message.clone());
+        }
+        let Workshop { services, journal, inputs, .. } = &self.workshop;
+        let (services, journal, inputs) = (services.clone(), journal.clone(), inputs.clone());
+        let messages: Vec<_> =
+            self.outbox.queue.iter().take(services.bus.at_once()).map(|unsent| unsent.message.clone()).collect();
         self.outbox.sending = true;
-        tokio::spawn(async move { inputs.send(Input::Sent(announce::send(&services, &message).await)).ok() });
+        tokio::spawn(
+            async move { inputs.send(Input::Sent(announce::send(&services, &journal, &messages).await)).ok() },
+        );
     }
 
     /// The run's last event, once its nodes have ended and the bus has had its chance.

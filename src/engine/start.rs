@@ -1,7 +1,7 @@
 //! Becoming the owner of a run: a new one, or one that has ended.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
@@ -12,6 +12,9 @@ use crate::model::{Command, Event, Phase, Record, RunId, RunState};
 use crate::scheduler::Scheduler;
 use crate::{git, process};
 
+/// Pruning reads all of history, which a process that starts many runs need not do for each.
+const PRUNE_EVERY: Duration = Duration::from_secs(60);
+
 impl Engine {
     /// Checks the environment's `branch`, journals the run and starts it. Asking about `protected` is the caller's job.
     pub async fn start(&self, plan: Plan, observer: Option<Arc<dyn Observer>>) -> Result<RunHandle, EngineError> {
@@ -21,19 +24,19 @@ impl Engine {
         let journal = self.journal()?;
         let marks = self.marks_for(&options)?;
         let now = Timestamp::now();
-        journal.prune(self.environment(), self.project().history, now)?;
+        self.prune(&journal, now)?;
         notes.extend(stop_orphans(&journal, self.environment()).await?);
         let stored = masking::conceal_options(self.project(), &options);
         let mut events = vec![
             Event::Started(Box::new(stored.clone())),
-            Event::Outline(self.project().outline()),
+            Event::Outline(self.services.outline().clone()),
             Event::Marks(marks),
             Event::Selected(selection),
         ];
         events.extend(notes.into_iter().map(Event::Note));
         let taken = || EngineError::Refused(format!("another process has started this run of {}", self.environment()));
         let lease = journal.create_run(now, &stored, key.as_deref(), &events)?.ok_or_else(taken)?;
-        let mut state = RunState::default();
+        let mut state = RunState::narrow();
         events.iter().for_each(|event| state.apply(now, event));
         if let Some(observer) = &observer {
             let records: Vec<Record> =
@@ -41,6 +44,15 @@ impl Engine {
             observer.events(&records, &state);
         }
         Runner::spawn(self.services.clone(), journal, lease, Scheduler::new(state), options, observer)
+    }
+
+    fn prune(&self, journal: &Journal, now: Timestamp) -> Result<(), EngineError> {
+        let mut pruned = self.pruned.lock().unwrap_or_else(PoisonError::into_inner);
+        if pruned.is_none_or(|last| last.elapsed() > PRUNE_EVERY) {
+            let more = journal.prune(self.environment(), self.project().history, now)?;
+            *pruned = (!more).then(Instant::now);
+        }
+        Ok(())
     }
 
     /// Reopens a run that no process owns, and gives it a command, usually `Command::Retry`.
@@ -64,7 +76,7 @@ impl Engine {
         let now = Timestamp::now();
         let mut scheduler = Scheduler::new(state);
         scheduler.record(Event::Started(Box::new(stored)), now);
-        scheduler.record(Event::Outline(self.project().outline()), now);
+        scheduler.record(Event::Outline(self.services.outline().clone()), now);
         scheduler.record(Event::Marks(self.marks_for(&options)?), now);
         if let Some(note) = note {
             scheduler.record(Event::Note(note), now);

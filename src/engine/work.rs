@@ -10,6 +10,7 @@ use tokio::sync::mpsc;
 
 use super::Observer;
 use super::handle::{Input, ask};
+use crate::journal::Journal;
 use crate::journal::logs::{self, Log};
 use crate::model::{Ix, NodeId, RunId, RunOptions, RunState, State, Variables};
 use crate::process::Stop;
@@ -19,6 +20,7 @@ use crate::steps::{self, Actions, Attempt, Context, Failure, Ledger, Member, Pro
 /// What a run's attempts share.
 pub(super) struct Workshop {
     pub services: Arc<Services>,
+    pub journal: Journal,
     pub options: Arc<RunOptions>,
     pub run: RunId,
     pub ledger: Ledger,
@@ -42,6 +44,7 @@ enum Job {
 
 struct Reporter {
     attempt: AttemptId,
+    journal: Journal,
     inputs: mpsc::UnboundedSender<Input>,
 }
 
@@ -52,7 +55,8 @@ impl Progress for Reporter {
     }
 
     async fn committed(&self) -> Result<(), String> {
-        ask(&self.inputs, Input::Barrier).await
+        ask(&self.inputs, Input::Barrier).await?;
+        self.journal.flush().await.map_err(|error| error.to_string())
     }
 }
 
@@ -73,7 +77,7 @@ impl Workshop {
             stop: Stop::default(),
             log: self.log(&node, status.attempt),
             ledger: self.ledger.clone(),
-            progress: Arc::new(Reporter { attempt: id, inputs: self.inputs.clone() }),
+            progress: Arc::new(Reporter { attempt: id, journal: self.journal.clone(), inputs: self.inputs.clone() }),
             node: node.clone(),
         };
         self.flights.insert(id, (node, attempt.stop.clone()));

@@ -10,6 +10,7 @@ use rusqlite::{Connection, ErrorCode, Row, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::shapes::Shapes;
 use super::{StateDir, sqlite};
 
 /// Entry N takes a journal from format N to format N + 1. Released entries never change.
@@ -63,6 +64,8 @@ pub type Result<T> = std::result::Result<T, JournalError>;
 #[derive(Clone)]
 pub struct Journal {
     connection: Arc<Mutex<Connection>>,
+    log: Arc<sqlite::Log>,
+    pub(super) shapes: Arc<Shapes>,
     pub(super) state: StateDir,
 }
 
@@ -72,8 +75,10 @@ impl Journal {
         let path = state.journal();
         state.create().map_err(file_error(state.path()))?;
         sqlite::create(&path).map_err(file_error(&path))?;
+        let log = Arc::new(sqlite::Log::of(&path));
         let connection = Connection::open(&path).map_err(|cause| JournalError::Database { path, cause })?;
-        let journal = Self { connection: Arc::new(Mutex::new(connection)), state: state.clone() };
+        let connection = Arc::new(Mutex::new(connection));
+        let journal = Self { connection, log, shapes: Arc::default(), state: state.clone() };
         journal.migrate()?;
         journal.recover()?;
         Ok(journal)
@@ -101,6 +106,7 @@ impl Journal {
             return Err(JournalError::Newer { path: self.state.journal(), found });
         }
         // A commit is in the operating system's hands when it returns, so it survives the death of any process.
+        // `flush` makes it survive a power cut too.
         self.read(|connection| connection.pragma_update(None, "synchronous", "NORMAL"))?;
         self.read(|connection| connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_PAGES))?;
         if found == MIGRATIONS.len() {
@@ -136,6 +142,11 @@ impl Journal {
             transaction.commit().map(|()| value)
         });
         result.map_err(|cause| self.error(cause))
+    }
+
+    /// Returns once the disk has every commit so far. Commits go on meanwhile.
+    pub async fn flush(&self) -> Result<()> {
+        self.log.flush().await.map_err(file_error(&self.state.journal()))
     }
 
     /// A number that changes whenever another connection commits.

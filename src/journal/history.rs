@@ -1,7 +1,7 @@
 //! Reading runs back.
 
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Params, Row, params};
+use rusqlite::{Params, Row, params};
 
 use super::database::{json_at, time_at, word_at};
 use super::{Journal, Result};
@@ -53,9 +53,16 @@ impl Journal {
         }
     }
 
-    /// The runs that have not ended, newest first.
-    pub fn open_runs(&self) -> Result<Vec<RunSummary>> {
-        self.summaries("WHERE phase = 'started' ORDER BY id DESC", [])
+    pub(super) fn run_ids(&self, clauses: &str, params: impl Params) -> Result<Vec<RunId>> {
+        let sql = format!("SELECT id FROM runs {clauses}");
+        self.read(|connection| {
+            connection.prepare_cached(&sql)?.query_map(params, |row| row.get(0).map(RunId))?.collect()
+        })
+    }
+
+    /// The environment's runs that have not ended, oldest first.
+    pub fn open_runs(&self, environment: &str) -> Result<Vec<RunId>> {
+        self.run_ids("INDEXED BY open_runs WHERE phase = 'started' AND environment = ? ORDER BY id", [environment])
     }
 
     pub fn run(&self, id: RunId) -> Result<Option<RunSummary>> {
@@ -67,25 +74,34 @@ impl Journal {
     }
 
     pub fn newest_run(&self, environment: &str) -> Result<Option<RunId>> {
-        let sql = "SELECT id FROM runs WHERE environment = ? ORDER BY id DESC LIMIT 1";
-        self.read(|connection| {
-            connection.prepare_cached(sql)?.query_row([environment], |row| row.get(0).map(RunId)).optional()
-        })
+        Ok(self.run_ids("WHERE environment = ? ORDER BY id DESC LIMIT 1", [environment])?.pop())
     }
 
     /// A run's records, leaving out the first `skip`.
     pub fn records(&self, run: RunId, skip: usize) -> Result<Vec<Record>> {
-        let sql = "SELECT time, coalesce(events.event, shapes.event) FROM events LEFT JOIN shapes ON shapes.id = shape
+        let sql = "SELECT time, events.event, digest FROM events LEFT JOIN shapes ON shapes.id = shape
                    WHERE run = ? AND seq >= ? ORDER BY seq";
-        let record = |row: &Row| Ok(Record { time: time_at(row, 0)?, run, event: json_at(row, 1)? });
-        self.read(|connection| connection.prepare_cached(sql)?.query_map([run.0, skip as i64], record)?.collect())
+        self.read(|connection| {
+            let record = |row: &Row| {
+                let shared = row.get::<_, Option<_>>(2)?.map(|digest| self.shapes.load(connection, digest));
+                Ok(Record { time: time_at(row, 0)?, run, event: shared.unwrap_or_else(|| json_at(row, 1))? })
+            };
+            connection.prepare_cached(sql)?.query_map([run.0, skip as i64], record)?.collect()
+        })
+    }
+
+    /// Adds the run's later records to a state that has the first `read`, and counts them.
+    pub fn catch_up(&self, run: RunId, state: &mut RunState, read: &mut usize) -> Result<()> {
+        let records = self.records(run, *read)?;
+        *read += records.len();
+        records.iter().for_each(|record| state.apply(record.time, &record.event));
+        Ok(())
     }
 
     /// A run as it stands now.
     pub fn load(&self, run: RunId) -> Result<RunState> {
         let mut state = RunState::default();
-        self.records(run, 0)?.iter().for_each(|record| state.apply(record.time, &record.event));
-        Ok(state)
+        self.catch_up(run, &mut state, &mut 0).map(|()| state)
     }
 
     pub fn latest(&self, environment: &str) -> Result<Vec<LastSeen>> {

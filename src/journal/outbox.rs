@@ -27,11 +27,14 @@ impl Writer<'_> {
 }
 
 impl Journal {
-    /// The environment's announcements that are not yet on the bus, oldest first.
-    pub fn unsent(&self, environment: &str) -> Result<Vec<Unsent>> {
-        let sql = "SELECT id, run, message FROM outbox WHERE environment = ? ORDER BY id";
+    /// The announcements that are not yet on the bus, oldest first: those of the environment's ended runs, and of `run`.
+    pub fn unsent(&self, environment: &str, run: Option<RunId>) -> Result<Vec<Unsent>> {
+        let sql = "SELECT outbox.id, run, message FROM outbox JOIN runs ON runs.id = run
+                   WHERE outbox.environment = ? AND (phase != 'started' OR run = ?) ORDER BY outbox.id";
         let unsent =
             |row: &rusqlite::Row| Ok(Unsent { id: row.get(0)?, run: RunId(row.get(1)?), message: json_at(row, 2)? });
-        self.read(|connection| connection.prepare_cached(sql)?.query_map([environment], unsent)?.collect())
+        self.read(|connection| {
+            connection.prepare_cached(sql)?.query_map(params![environment, run.map(|run| run.0)], unsent)?.collect()
+        })
     }
 }

@@ -1,47 +1,18 @@
-//! A run has one owner, which holds a file lock. A run that is open and unlocked has lost its process.
+//! A run has one owner, which holds its lease. A run that is open and has none has lost its process.
 
-use std::fs::{File, TryLockError};
 use std::io;
-use std::path::PathBuf;
 
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, params};
 
 use super::database::{file_error, to_json};
-use super::{Journal, Result, Writer};
+use super::{Journal, Lease, Result, lease};
 use crate::model::{Event, NodeEvent, Phase, RunId, RunOptions, RunState, State};
 
-/// The right to write to a run. The operating system ends it when the process dies.
-pub struct Lease {
-    pub run: RunId,
-    pub(super) environment: String,
-    lock: File,
-}
-
-impl Drop for Lease {
-    fn drop(&mut self) {
-        // A child that is between fork and exec shares the handle, so closing it would not be enough.
-        let _ = self.lock.unlock();
-    }
-}
-
 impl Journal {
-    pub(super) fn lock_path(&self, run: RunId) -> PathBuf {
-        self.state.locks().join(format!("run-{run}.lock"))
-    }
-
-    fn try_lease(&self, run: RunId, environment: &str) -> io::Result<Option<Lease>> {
-        let lock = crate::private::append(&self.lock_path(run))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(Lease { run, environment: environment.to_owned(), lock })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
-    }
-
-    /// `None` while another process has the run.
+    /// `None` while the run has an owner.
     pub fn lease(&self, run: RunId, environment: &str) -> Result<Option<Lease>> {
-        self.try_lease(run, environment).map_err(file_error(&self.lock_path(run)))
+        Lease::take(&self.state, run, environment).map_err(file_error(&lease::path(&self.state, run)))
     }
 
     /// Journals a new run with its first events. `None` if the environment has a run with this key already.
@@ -61,12 +32,10 @@ impl Journal {
             let Some(run) = connection.query_row(sql, values, |row| row.get(0).map(RunId)).optional()? else {
                 return Ok(None);
             };
-            let lease =
-                self.try_lease(run, environment).and_then(|lease| lease.ok_or(io::ErrorKind::WouldBlock.into()));
-            let lease = lease.map_err(|error| {
-                rusqlite::Error::ToSqlConversionFailure(file_error(&self.lock_path(run))(error).into())
-            })?;
-            Writer { connection, run, environment }.append(now, events)?;
+            let busy = || file_error(&lease::path(&self.state, run))(io::ErrorKind::WouldBlock.into());
+            let lease = self.lease(run, environment).and_then(|lease| lease.ok_or_else(busy));
+            let lease = lease.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+            self.writer(connection, &lease).append(now, events)?;
             Ok(Some(lease))
         })
     }
@@ -78,17 +47,26 @@ impl Journal {
 
     /// Marks each run whose process has died as interrupted.
     pub fn recover(&self) -> Result<()> {
-        for run in self.open_runs()? {
-            if let Some(lease) = self.lease(run.id, &run.options.environment)? {
-                self.load_recovered(&lease)?;
-            }
+        let mut open = self.run_ids("WHERE phase = 'started'", [])?;
+        lease::retain_foreign(&self.state, &mut open);
+        open.into_iter().try_for_each(|run| self.recover_run(run))
+    }
+
+    /// Marks the run as interrupted if its process has died.
+    pub fn recover_run(&self, run: RunId) -> Result<()> {
+        let sql = "SELECT environment FROM runs WHERE id = ? AND phase = 'started'";
+        let open: Option<String> =
+            self.read(|connection| connection.prepare_cached(sql)?.query_row([run.0], |row| row.get(0)).optional())?;
+        if let Some(lease) = open.map(|environment| self.lease(run, &environment)).transpose()?.flatten() {
+            self.load_recovered(&lease)?;
         }
         Ok(())
     }
 
-    /// Loads a run that was just leased, first marking it as interrupted if its last owner died.
+    /// Loads a run that was just leased, as `RunState::narrow`, first marking it as interrupted if its last owner died.
     pub fn load_recovered(&self, lease: &Lease) -> Result<RunState> {
-        let mut state = self.load(lease.run)?;
+        let mut state = RunState::narrow();
+        self.catch_up(lease.run, &mut state, &mut 0)?;
         if state.phase == Some(Phase::Started) {
             // It may have died days ago, so its end is dated by its last sign of life.
             let (time, events) = (state.last_heard, interruption(&state));

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
-use sha2::{Digest, Sha256};
 
 use super::database::to_json;
+use super::shapes::Shapes;
 use super::{Journal, Lease, Result};
 use crate::model::{Event, RunId};
 
@@ -13,12 +13,17 @@ pub struct Writer<'a> {
     pub(super) connection: &'a Connection,
     pub(super) run: RunId,
     pub(super) environment: &'a str,
+    shapes: &'a Shapes,
 }
 
 impl Journal {
     /// Commits all that `change` writes, or none of it.
     pub fn commit<T>(&self, lease: &Lease, change: impl FnOnce(&Writer) -> rusqlite::Result<T>) -> Result<T> {
-        self.write(|connection| change(&Writer { connection, run: lease.run, environment: &lease.environment }))
+        self.write(|connection| change(&self.writer(connection, lease)))
+    }
+
+    pub(super) fn writer<'a>(&'a self, connection: &'a Connection, lease: &'a Lease) -> Writer<'a> {
+        Writer { connection, run: lease.run, environment: &lease.environment, shapes: &self.shapes }
     }
 }
 
@@ -32,21 +37,14 @@ impl Writer<'_> {
         let first = next.query_row([run], |row| row.get::<_, Option<i64>>(0))?.map_or(0, |last| last + 1);
         let mut insert = self.connection.prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?;
         for (seq, event) in (first..).zip(events) {
-            let (text, shape) = match (event, to_json(event)?) {
-                (Event::Outline(_) | Event::Expanded { .. }, text) => (None, Some(self.shape(&text)?)),
-                (_, text) => (Some(text), None),
+            let (text, shape) = match event {
+                Event::Outline(_) | Event::Expanded { .. } => (None, Some(self.shapes.store(self.connection, event)?)),
+                _ => (Some(to_json(event)?), None),
             };
             insert.execute(params![run, seq, time, text, shape])?;
             self.index(time, event)?;
         }
         Ok(())
-    }
-
-    /// The number under which this event is stored, once for all runs.
-    fn shape(&self, event: &str) -> rusqlite::Result<i64> {
-        let digest = Sha256::digest(event).to_vec();
-        self.execute("INSERT OR IGNORE INTO shapes (digest, event) VALUES (?, ?)", params![digest, event])?;
-        self.connection.prepare_cached("SELECT id FROM shapes WHERE digest = ?")?.query_row([digest], |row| row.get(0))
     }
 
     /// Keeps the tables that are derived from events in step with them.

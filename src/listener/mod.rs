@@ -8,6 +8,7 @@ mod current;
 mod keyed;
 mod posts;
 mod reading;
+mod rivals;
 mod service;
 mod status;
 mod worker;

@@ -6,11 +6,7 @@
 use std::fs::File;
 use std::io;
 
-use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc;
-
-use crate::journal::{StateDir, digest, file_name};
+use crate::journal::{StateDir, digest, file_name, record_lock};
 
 pub struct Posts(File);
 
@@ -21,20 +17,12 @@ impl Posts {
 
     /// Takes the area for as long as `self` lives, or gives the id of the process that has it.
     pub fn take(&self, area: &str) -> io::Result<Option<i32>> {
-        let mut lock = libc::flock {
-            l_type: libc::F_WRLCK as _,
-            l_whence: libc::SEEK_SET as _,
-            l_start: (digest(area) >> 2).cast_signed(),
-            l_len: 1,
-            l_pid: 0,
-        };
-        match fcntl(&self.0, FcntlArg::F_SETLK(&lock)) {
-            Ok(_) => Ok(None),
-            Err(Errno::EAGAIN | Errno::EACCES) => {
-                fcntl(&self.0, FcntlArg::F_GETLK(&mut lock))?;
-                Ok(Some(lock.l_pid))
+        let offset = (digest(area) >> 2).cast_signed();
+        while !record_lock::take(&self.0, offset)? {
+            if let Some(process) = record_lock::holder(&self.0, offset)? {
+                return Ok(Some(process));
             }
-            Err(errno) => Err(errno.into()),
         }
+        Ok(None)
     }
 }

@@ -122,6 +122,7 @@ impl Listener {
                 current: Current::new(engine.clone()),
                 engine,
                 journal,
+                rivals: Default::default(),
                 defaults,
                 observer,
                 board,
@@ -259,6 +260,9 @@ impl Listener {
         }
         for (news, _) in announcements.iter().zip(&joined).filter(|(_, joined)| **joined == Joined::Fired) {
             self.posts[&news.area.name].queued.notify_one();
+        }
+        if !announcements.is_empty() {
+            crew.journal.flush().await?;
         }
         if let Some(receiver) = &mut self.receiver {
             receiver.acknowledge().await.map_err(bus_error)?;

@@ -7,11 +7,12 @@ use tokio::sync::Notify;
 
 use super::current::{Current, start_alike};
 use super::keyed::{Keyed, start_or_resume};
+use super::rivals::Rivals;
 use super::status::{Board, Subject};
 use crate::engine::{Engine, EngineError, Observer, Request, RunHandle};
 use crate::journal::Journal;
 use crate::journal::inbox::Start;
-use crate::model::{Cause, NodeId, Phase, RunId};
+use crate::model::{Phase, RunId};
 use crate::process::Stop;
 
 /// The pause after a start was refused. It stays queued, since a dirty checkout or a full disk can be mended.
@@ -29,6 +30,7 @@ pub struct Crew {
     pub engine: Engine,
     pub current: Current,
     pub journal: Journal,
+    pub rivals: Rivals,
     pub defaults: Request,
     pub observer: Arc<dyn Observer>,
     pub board: Board,
@@ -85,22 +87,9 @@ impl Crew {
 
     /// A run that is not this start's own, and has not finished with the area.
     fn other_run_of(&self, area: &str, start: &Start) -> Result<Option<RunId>, EngineError> {
-        let environment = self.engine.environment();
-        let journal = &self.journal;
+        let (environment, journal) = (self.engine.environment(), &self.journal);
         let own = journal.run_with_key(environment, &start.key)?.map(|run| run.id);
-        for run in journal.open_runs()? {
-            let options = &run.options;
-            // A listener's run is for the one area that it names, so there is no need to load it.
-            let for_another = matches!(options.cause, Cause::Message | Cause::Schedule) && options.selectors != [area];
-            if options.environment == environment && !for_another && Some(run.id) != own {
-                journal.recover()?;
-                let state = journal.load(run.id)?;
-                if state.status_of(&NodeId::new(area)).is_some_and(|status| !status.state.has_ended()) {
-                    return Ok(Some(run.id));
-                }
-            }
-        }
-        Ok(None)
+        Ok(self.rivals.of(journal, environment, area, own)?)
     }
 
     fn engine_now(&self) -> Result<Engine, EngineError> {

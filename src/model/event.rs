@@ -5,7 +5,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Details, Marks, Message, NodeId, NodeSpec, Phase, RunId, RunOptions, State};
+use super::{Details, Marks, Message, NodeId, NodeSpec, Outline, Phase, RunId, RunOptions, State};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
@@ -20,7 +20,7 @@ pub enum Event {
     /// The run starts, or a retry reopens it.
     Started(Box<RunOptions>),
     /// The areas and steps, as the config has them now.
-    Outline(Vec<NodeSpec>),
+    Outline(Outline),
     /// The actions of a step, as its latest attempt compiled them.
     Expanded {
         step: NodeId,

@@ -44,7 +44,7 @@ impl Graph {
     }
 
     /// Sets the areas and steps, each area listed before its steps. Steps that stay keep their actions.
-    pub fn set_outline(&mut self, specs: &[NodeSpec]) {
+    pub fn set_outline<'a>(&mut self, specs: impl IntoIterator<Item = &'a NodeSpec>) {
         let mut steps: HashMap<&str, Vec<&NodeSpec>> = HashMap::new();
         let mut areas = Vec::new();
         for spec in specs {

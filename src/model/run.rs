@@ -4,7 +4,9 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-use super::{Details, Event, Graph, Ix, Marks, Message, NodeEvent, NodeId, NodeKind, Phase, RunOptions, State};
+use super::{
+    Details, Event, Graph, Ix, Marks, Message, NodeEvent, NodeId, NodeKind, Outline, Phase, RunOptions, State,
+};
 
 /// How one node stands in a run.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,9 +50,47 @@ pub struct RunState {
     statuses: Vec<Status>,
     /// Selected ids, kept because an action can be selected before its step is compiled.
     chosen: HashSet<NodeId>,
+    /// Set while `graph` has no more than one area.
+    narrowing: Option<Narrowing>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Narrowing {
+    area: Option<String>,
+    outline: Outline,
 }
 
 impl RunState {
+    /// A fold whose graph, while the run has only one area, leaves out all others. A listener holds many such runs.
+    pub fn narrow() -> Self {
+        Self { narrowing: Some(Narrowing::default()), ..Self::default() }
+    }
+
+    /// Makes sure that `graph` has the areas of these nodes, and says whether that changed it.
+    pub fn take_in(&mut self, nodes: &[NodeId]) -> bool {
+        let (Some(narrowing), Some(first)) = (&mut self.narrowing, nodes.first()) else { return false };
+        let (is_first, outline) = (narrowing.area.is_none(), narrowing.outline.clone());
+        let area = narrowing.area.get_or_insert_with(|| first.area().to_owned());
+        if nodes.iter().any(|node| node.area() != area) {
+            self.narrowing = None;
+        } else if !is_first {
+            return false;
+        }
+        self.set_outline(&outline);
+        true
+    }
+
+    fn set_outline(&mut self, outline: &Outline) {
+        match &mut self.narrowing {
+            Some(narrowing) => {
+                narrowing.outline = outline.clone();
+                self.graph.set_outline(narrowing.area.iter().flat_map(|area| outline.of_area(area)));
+            }
+            None => self.graph.set_outline(outline.iter()),
+        }
+        self.adopt(self.graph.walk());
+    }
+
     pub fn apply(&mut self, time: Timestamp, event: &Event) {
         self.last_heard = time;
         match event {
@@ -61,17 +101,17 @@ impl RunState {
                 self.opened = Some(time);
                 (self.ended, self.reason) = (None, None);
             }
-            Event::Outline(specs) => {
-                self.graph.set_outline(specs);
-                self.adopt(self.graph.walk());
-            }
+            Event::Outline(outline) => self.set_outline(outline),
             Event::Expanded { step, actions } => {
                 if let Some(step) = self.graph.find(step.as_str()) {
                     self.graph.set_children(Some(step), actions);
                     self.adopt(self.graph.subtree(step));
                 }
             }
-            Event::Selected(nodes) => nodes.iter().for_each(|node| self.select(node)),
+            Event::Selected(nodes) => {
+                self.take_in(nodes);
+                nodes.iter().for_each(|node| self.select(node));
+            }
             Event::Marks(marks) => self.marks = marks.clone(),
             Event::Node(change) => self.change(time, change),
             Event::Details { node, details } => {

@@ -17,6 +17,12 @@ const GRACE: Duration = Duration::from_secs(5);
 /// A process that outlasts SIGKILL this long is stuck in the kernel or belongs to another user.
 const KILL_LIMIT: Duration = Duration::from_secs(5);
 
+/// How long a process may take to become another program.
+const EXEC_LIMIT: Duration = Duration::from_secs(2);
+
+/// Arguments and variables are read one after the other, so a listing can miss an `exec` that begins between them.
+const CLEAR_LISTINGS: usize = 3;
+
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// The processes of some sessions. A session joins when one of its processes carries a token, so a child that has
@@ -26,25 +32,38 @@ pub struct Family {
     sessions: HashSet<Pid>,
     /// As `NAME=token`.
     marks: HashSet<OsString>,
+    /// The last listing had a process with neither arguments nor variables, as one has during `exec`.
+    saw_blank: bool,
 }
 
 impl Family {
     pub fn of_session(leader: Pid) -> Self {
-        Self { sessions: HashSet::from([leader]), marks: HashSet::new() }
+        Self { sessions: HashSet::from([leader]), ..Self::default() }
     }
 
     pub fn add_tokens<'a>(&mut self, tokens: impl IntoIterator<Item = &'a String>) {
         self.marks.extend(tokens.into_iter().map(|token| format!("{TOKEN_VARIABLE}={token}").into()));
     }
 
+    /// Looks until no process can have hidden its token by being between two programs. Blocks.
+    pub fn search(&mut self) {
+        let mut clear = 0;
+        poll(Instant::now() + EXEC_LIMIT, || {
+            self.living();
+            clear += usize::from(!self.saw_blank);
+            clear == CLEAR_LISTINGS
+        });
+    }
+
     /// Zombies are left out: in a container with no init, nothing ever reaps them.
     fn living(&mut self) -> Vec<Pid> {
+        self.saw_blank = false;
         let environ = if self.marks.is_empty() { UpdateKind::Never } else { UpdateKind::Always };
         let Ok(mut system) = System::new() else {
             // With no process table, what is known is the groups that lead the sessions.
             return self.sessions.iter().copied().filter(|&leader| killpg(leader, None).is_ok()).collect();
         };
-        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(environ);
+        let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(environ).with_environ(environ);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
         let own_session = getsid(None).ok();
         let mut candidates = Vec::new();
@@ -55,6 +74,8 @@ impl Family {
             if dead || Some(session) == own_session || session.as_raw() <= 1 {
                 continue;
             }
+            // Elsewhere, every process of another user looks so.
+            self.saw_blank |= cfg!(target_os = "linux") && process.cmd().is_empty() && process.environ().is_empty();
             if process.environ().iter().any(|entry| self.marks.contains(entry)) {
                 self.sessions.insert(session);
             }

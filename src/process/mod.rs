@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -101,6 +102,15 @@ async fn supervise(spec: &Spec, stop: &Stop, sink: impl FnMut(&[u8]) + Send) -> 
     timeout(LINGER, child.wait()).await.map_err(|_| std::io::Error::other("it does not end, even when killed"))?
 }
 
+/// Raises the limit on open files, of which each open run and each step holds a few. Systems start it as low as 256.
+pub fn allow_many_files() {
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        // macOS refuses more than the last, whatever its hard limit says.
+        let mut wanted = [65_536, 10_240].into_iter().map(|limit| hard.min(limit)).filter(|&limit| limit > soft);
+        wanted.any(|limit| setrlimit(Resource::RLIMIT_NOFILE, limit, hard).is_ok());
+    }
+}
+
 /// `exit status 7` or `killed by SIGKILL`.
 pub fn describe(status: ExitStatus) -> String {
     match (status.code(), status.signal()) {
@@ -122,5 +132,6 @@ pub fn stop_leftovers(tokens: &[String]) -> usize {
     }
     let mut family = Family::default();
     family.add_tokens(tokens);
+    family.search();
     family.stop(Signal::SIGTERM, &CancellationToken::new())
 }

@@ -74,6 +74,9 @@ impl Scheduler {
     }
 
     fn trigger(&mut self, nodes: &[NodeId]) -> Reply {
+        if self.run.take_in(nodes) {
+            self.recount_all();
+        }
         let mut refusal = None;
         let mut accepted = Vec::new();
         for node in nodes {

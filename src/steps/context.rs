@@ -1,13 +1,13 @@
 //! What a step knows of its project, environment and run.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::{Failure, dataform, dbt, wait};
 use crate::bus::{self, Bus};
 use crate::config::{Environment, Project, Step};
 use crate::journal::{Secrets, StateDir};
-use crate::model::{RunId, RunOptions, Variables, Vars};
+use crate::model::{Outline, RunId, RunOptions, Variables, Vars};
 use crate::warehouse::Warehouses;
 
 /// What all steps of one environment share in a process. Making it opens nothing.
@@ -21,6 +21,7 @@ pub struct Services {
     pub dataform: dataform::Shared,
     pub dbt: dbt::Shared,
     pub waits: wait::Shared,
+    outline: OnceLock<Outline>,
 }
 
 impl Services {
@@ -33,11 +34,17 @@ impl Services {
             dataform: Default::default(),
             dbt: Default::default(),
             waits: Default::default(),
+            outline: OnceLock::new(),
             project,
             environment,
             state,
             secrets,
         }
+    }
+
+    /// The project's, as all runs of this config share it.
+    pub fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| self.project.outline().into())
     }
 }
 

@@ -17,6 +17,7 @@ pub async fn run(context: &Context, publish: &Publish, attempt: &Attempt) -> Res
     bus::check_topic(&services.project, &services.environment, &message.topic).map_err(Failure::last)?;
     let sent = attempt.stop.requested.run_until_cancelled(services.bus.publish(&message)).await;
     sent.ok_or_else(|| Failure::new("stopped before the bus answered"))?.map_err(Failure::new)?;
+    services.bus.flush().await.map_err(Failure::new)?;
     attempt.log.line(&format!("published to {}", message.topic));
     attempt.report(Report::Published(message));
     Ok(())

@@ -23,8 +23,10 @@ pub fn latest(
     let environment = &project.environment(environment).map_err(EngineError::Refused)?.name;
     let ended = journal.latest(environment)?;
     let mut open = Vec::new();
-    for run in journal.open_runs()?.into_iter().filter(|run| run.options.environment == *environment) {
-        open.push((run.id, journal.load(run.id)?));
+    for run in journal.open_runs(environment)?.into_iter().rev() {
+        let mut state = RunState::narrow();
+        journal.catch_up(run, &mut state, &mut 0)?;
+        open.push((run, state));
     }
     let running = open.iter().flat_map(|(_, state)| state.graph.walk().into_iter().map(|ix| state.graph.id(ix)));
     let known = running.chain(ended.iter().map(|seen| &seen.node)).cloned();

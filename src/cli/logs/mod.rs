@@ -45,9 +45,8 @@ pub fn run(args: Args, common: &Common) -> Outcome {
     let (mut state, mut seen) = (RunState::default(), 0);
     loop {
         // The state is read before the files, so a node that shows as ended has all its output in them.
-        let records = journal.recover().and_then(|()| journal.records(run, seen))?;
-        seen += records.len();
-        records.iter().for_each(|record| state.apply(record.time, &record.event));
+        journal.recover_run(run)?;
+        journal.catch_up(run, &mut state, &mut seen)?;
         let last = !args.follow || is_over(&state, &node, attempt);
         printer.print(&state, last)?;
         if last {

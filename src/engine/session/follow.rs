@@ -57,8 +57,7 @@ impl Keeper {
         self.send_news(&journal)?;
         if !self.follower.pinned && self.follower.open_run().is_none() {
             let newest = journal.newest_run(&environment)?;
-            let open = journal.open_runs()?.into_iter().find(|run| run.options.environment == environment);
-            let next = open.map(|run| run.id).or(newest.filter(|_| newest > self.follower.newest));
+            let next = journal.open_runs(&environment)?.pop().or(newest.filter(|_| newest > self.follower.newest));
             self.follower.newest = newest;
             if afresh || (next.is_some() && next != self.follower.shown) {
                 self.show(&journal, next)?;

@@ -144,11 +144,11 @@ impl Keeper {
         let journal = self.engine.journal()?;
         journal.change_marks(self.engine.environment(), &command)?;
         self.follow(false)?;
-        for run in journal.open_runs()?.iter().filter(|run| run.options.environment == self.engine.environment()) {
+        for run in journal.open_runs(self.engine.environment())? {
             // A run that has just ended or is stopping has no use for it.
-            let _ = self.send(run.id, command.clone()).await?;
+            let _ = self.send(run, command.clone()).await?;
         }
-        Ok(())
+        Ok(journal.flush().await?)
     }
 
     async fn start(&mut self, plan: Plan) -> Result<(), EngineError> {

@@ -1,6 +1,8 @@
 //! Injected faults: dead processes, rival processes, and a state folder that cannot be used.
 
 mod crashes;
+mod interop;
+mod promises;
 mod pruning;
 mod random_crashes;
 mod released_state;

@@ -42,6 +42,18 @@ fn a_journal_from_a_newer_version_is_named_and_left_as_it_is() {
     refuses_and_changes_nothing(&project, "newer dagdeck");
 }
 
+#[test]
+fn a_journal_restored_from_a_vacuumed_copy_goes_on() {
+    let project = after_one_run();
+    let copy = project.path("copy.sqlite");
+    let journal = rusqlite::Connection::open(project.path(JOURNAL)).unwrap();
+    journal.execute("VACUUM INTO ?", [copy.to_str()]).unwrap();
+    drop(journal);
+    fs::rename(copy, project.path(JOURNAL)).unwrap();
+    project.run(&["run"]).exits(0);
+    assert_eq!(phases(&project), ["succeeded"; 2]);
+}
+
 /// A limit on the size of files makes writes fail part of the way through, as a full disk does.
 #[test]
 fn a_full_disk_stops_the_run_and_a_retry_goes_on_from_what_was_committed() {

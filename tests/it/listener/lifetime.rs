@@ -134,3 +134,28 @@ fn a_listener_sends_an_announcement_that_an_outage_left_behind() {
     listen(&sandbox, &["customer"]).ends_runs(1);
     assert_eq!([lines(&sandbox, "account"), lines(&sandbox, "customer")], [["2026-05-01"], ["2026-05-01"]]);
 }
+
+/// Each area's first step ends only when all have begun.
+#[cfg(target_os = "linux")]
+#[test]
+fn many_areas_at_once_cost_neither_the_whole_graph_each_nor_more_files_than_may_be_open() {
+    use crate::process::floods::kilobytes;
+    use crate::sandbox::DAGDECK;
+
+    const AREAS: usize = 150;
+    let first = "{id: first, run: 'echo >> begun; flock -s gate true'}";
+    let rest: String = (0..30).map(|step| format!(", {{id: s{step}, run: 'true'}}")).collect();
+    let areas: String = (0..AREAS).map(|area| format!("  a{area}: {{after: up, steps: [{first}{rest}]}}\n")).collect();
+    let sandbox = Sandbox::with_config(&format!("areas:\n  up: {{external: true}}\n{areas}"));
+    let gate = std::fs::File::create(sandbox.path("gate")).unwrap();
+    gate.lock().unwrap();
+    let mut limited = sandbox.program("bash");
+    let listener = Background::listening(limited.args(["-c", r#"ulimit -Sn 128; exec "$0" listen "$@""#, DAGDECK]));
+    let peak = || kilobytes(&std::fs::read_to_string(format!("/proc/{}/status", listener.id())).unwrap());
+    let before = peak();
+    announce(&sandbox, "UP", "2026-05-01", "a");
+    eventually("all have begun", || lines(&sandbox, "begun").len() == AREAS);
+    let grown = peak() - before;
+    assert!(grown < 60_000, "{grown} kB");
+    listener.stop(Signal::SIGTERM).exits(143);
+}

@@ -6,6 +6,6 @@ mod joins;
 mod lifetime;
 mod messages;
 mod pubsub;
-mod rig;
+pub mod rig;
 mod schedules;
 mod terminal;

@@ -6,7 +6,8 @@ use std::process::Stdio;
 
 use crate::sandbox::Sandbox;
 
-fn kilobytes(status: &str) -> u64 {
+/// The peak resident size in a process's `status` file.
+pub fn kilobytes(status: &str) -> u64 {
     let line = status.lines().find(|line| line.starts_with("VmHWM")).unwrap();
     line.split_whitespace().nth(1).unwrap().parse().unwrap()
 }

@@ -129,6 +129,20 @@ async fn leftovers_are_found_by_their_token_and_nothing_else_is_touched() {
     other.abort();
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_leftover_is_found_even_between_two_programs() {
+    let sandbox = Sandbox::empty();
+    sandbox.write("again", "exec sh again");
+    for round in 0..20 {
+        let token = uuid::Uuid::new_v4().to_string();
+        let spec = Spec { token: Some(token.clone()), dir: sandbox.root(), ..bash(&format!(": > {round}; . again")) };
+        let task = tokio::spawn(async move { process::run(spec, &Stop::default(), |_| {}).await });
+        eventually("it has started", || sandbox.path(round.to_string()).exists());
+        assert_eq!(process::stop_leftovers(&[token]), 1);
+        assert!(!task.await.unwrap().unwrap().success());
+    }
+}
+
 #[tokio::test]
 async fn a_program_is_found_from_its_own_folder_and_on_its_own_path() {
     let sandbox = Sandbox::empty();

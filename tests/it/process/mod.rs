@@ -1,6 +1,6 @@
 //! Processes, their logs and the masking of secrets.
 
-mod floods;
+pub mod floods;
 mod group;
 mod log_files;
 mod logs_command;

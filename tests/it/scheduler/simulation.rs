@@ -53,9 +53,9 @@ pub struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     pub fn new(world: &'a World) -> Self {
-        let (mut scheduler, now) = (Scheduler::new(RunState::default()), Timestamp::UNIX_EPOCH);
+        let (mut scheduler, now) = (Scheduler::new(RunState::narrow()), Timestamp::UNIX_EPOCH);
         scheduler.record(Event::Started(Box::new(world.options.clone())), now);
-        scheduler.record(Event::Outline(world.outline.clone()), now);
+        scheduler.record(Event::Outline(world.outline.clone().into()), now);
         scheduler.record(Event::Selected(world.selection.clone()), now);
         let mut simulation = Self {
             world,

@@ -78,7 +78,7 @@ impl Story {
         story.update(Update::Showing { run: Some(RUN), owner: Owner::ThisSession });
         story.update(Update::Working(true));
         story.record(0, Event::Started(Box::new(RunOptions { session_time, ..RunOptions::default() })));
-        story.record(0, Event::Outline(outline));
+        story.record(0, Event::Outline(outline.into()));
         story.record(0, Event::Selected(["account", "customer", "orders", "sales"].map(NodeId::new).into()));
         story.account();
         story.customer();
