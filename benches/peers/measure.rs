@@ -1,7 +1,7 @@
 //! Timing whole commands, taking turns so that a change in the machine's speed hits all of them alike.
 
 use std::io::{Read, Seek};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use nix::libc;
@@ -13,27 +13,31 @@ pub struct Sample {
     pub memory: u64,
 }
 
-/// Runs a command to its end, with its output going to a file. It must exit with `status`.
-#[expect(clippy::zombie_processes, reason = "wait4 reaps it, and also gives its memory")]
-pub fn exiting(status: i32, command: &mut Command) -> Sample {
-    let mut output = tempfile::tempfile().unwrap();
-    command.stdout(output.try_clone().unwrap()).stderr(output.try_clone().unwrap());
-    let start = Instant::now();
-    let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+/// Waits for a child, and gives its wait status and the peak resident size of its largest process.
+pub fn reap(child: Child) -> (i32, u64) {
     // SAFETY: zeroes are a valid `rusage`, and both pointers outlive the call.
     let (code, usage) = unsafe {
         let (mut code, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
         assert!(libc::wait4(child.id().cast_signed(), &mut code, 0, &mut usage) > 0);
         (code, usage)
     };
+    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+    (code, usage.ru_maxrss.unsigned_abs() * unit)
+}
+
+/// Runs a command to its end, with its output going to a file. It must exit with `status`.
+pub fn exiting(status: i32, command: &mut Command) -> Sample {
+    let mut output = tempfile::tempfile().unwrap();
+    command.stdout(output.try_clone().unwrap()).stderr(output.try_clone().unwrap());
+    let start = Instant::now();
+    let (code, memory) = reap(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")));
     let wall = start.elapsed();
     if !libc::WIFEXITED(code) || libc::WEXITSTATUS(code) != status {
         let mut text = String::new();
         output.rewind().and_then(|()| output.read_to_string(&mut text)).unwrap();
         panic!("{command:?} ended with wait status {code}:\n{text}");
     }
-    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
-    Sample { wall, memory: usage.ru_maxrss.unsigned_abs() * unit }
+    Sample { wall, memory }
 }
 
 pub fn time(command: &mut Command) -> Sample {

@@ -174,13 +174,15 @@ impl Scope {
 
     /// The template with likely values, if all that it names are known this early.
     pub fn sample(&self, template: &str, own: &Vars) -> Option<String> {
-        let values = placeholders(template).map(|placeholder| {
-            let name = placeholder.name?;
+        /// Samples are checked as names of tables and topics, and none of those is longer.
+        const LONGEST: usize = 2048;
+        let names: HashSet<&str> = placeholders(template).map(|found| found.name).collect::<Option<_>>()?;
+        let values = names.into_iter().map(|name| {
             let value = match own.get(name) {
                 Some(value) => self.sample(value, &Vars::new())?,
-                None => self.samples.0.get(name).filter(|_| self.checked)?.clone(),
+                None => self.samples.0.get(name).filter(|value| self.checked && value.len() <= LONGEST)?.clone(),
             };
-            Some((name.to_owned(), value))
+            (value.len() <= LONGEST).then(|| (name.to_owned(), value))
         });
         Variables(values.collect::<Option<_>>()?).fill(template).ok()
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
+use super::allowance::Allowance;
 use super::{marked, script};
 use crate::config::faults::printable;
 use crate::config::{self, names, yaml};
@@ -54,6 +55,9 @@ pub struct Draft {
     pub unset: IndexSet<String>,
     /// The vars that hold prod's project, which the last file may be the first to name.
     pub project_vars: IndexSet<String>,
+    pub allowance: Allowance,
+    /// The cloud tool that each script file calls.
+    pub scripts: HashMap<PathBuf, Option<&'static str>>,
 }
 
 #[derive(Default)]
@@ -244,13 +248,32 @@ impl Draft {
         if text.contains(['\n', ';', '|']) {
             text.insert_str(0, "set +e +o pipefail\n");
         }
-        if let Some(tool) = cloud_tool(script, dir) {
+        if let Some(tool) = self.cloud_tool(script, dir) {
             self.note(place, format_args!("`{tool}` would reach the real cloud, so this step runs only in {PROD}"));
             self.prod().vars.insert(CLOUD_TOOLS.to_owned(), "true".to_owned());
             let guard = format!("[ \"${CLOUD_TOOLS}\" = true ] || {{ echo \"skipped outside {PROD}\"; exit 0; }}\n");
             text.insert_str(0, &guard);
         }
         Step { env, ..Step::new("run", text) }
+    }
+
+    /// A cloud tool that the script calls, itself or through a script file that it names.
+    pub fn cloud_tool(&mut self, script: &str, dir: &Path) -> Option<&'static str> {
+        let in_file = |file: &PathBuf| {
+            let text = yaml::read(file).ok()?;
+            (text.starts_with("#!") || file.extension().is_some_and(|it| it == "sh"))
+                .then(|| script::cloud_tool(&text))?
+        };
+        script::cloud_tool(script).or_else(|| {
+            let words = script::commands(script).into_iter().flat_map(|command| command.words.into_iter().take(3));
+            let mut files = words.map(|word| dir.join(word)).filter(|file| file.is_file());
+            files.find_map(|file| *self.scripts.entry(file).or_insert_with_key(in_file))
+        })
+    }
+
+    /// The marked text with the values of the project's vars.
+    pub fn resolve(&self, marked: &str) -> String {
+        self.allowance.resolve(marked, &self.vars)
     }
 
     /// Gives a var that no file sets a place under `vars`.
@@ -337,16 +360,4 @@ impl Draft {
         }
         text
     }
-}
-
-/// A cloud tool that the script calls, itself or through a script file that it names.
-pub fn cloud_tool(script: &str, dir: &Path) -> Option<&'static str> {
-    script::cloud_tool(script).or_else(|| {
-        let words = script::commands(script).into_iter().flat_map(|command| command.words.into_iter().take(3));
-        let files = words.map(|word| dir.join(word)).filter(|file| file.is_file());
-        let scripts = files.filter_map(|file| Some((yaml::read(&file).ok()?, file)));
-        let mut scripts =
-            scripts.filter(|(text, file)| text.starts_with("#!") || file.extension().is_some_and(|it| it == "sh"));
-        scripts.find_map(|(text, _)| script::cloud_tool(&text))
-    })
 }

@@ -1,5 +1,6 @@
 //! Moving in and out of dagdeck: configs from other tools' files, and Cloud Build files from a config.
 
+mod allowance;
 mod calls;
 pub mod cloudbuild;
 pub mod digdag;

@@ -10,6 +10,7 @@ pub struct Source {
     /// Absolute.
     pub path: PathBuf,
     pub shown: String,
+    pub bytes: usize,
     /// Never empty.
     pub documents: Vec<yaml::Node>,
 }
@@ -25,7 +26,12 @@ impl Source {
         if !document.faults.is_empty() {
             return Err(invalid(document.faults));
         }
-        Ok(Self { documents: [document.root].into_iter().chain(document.further).collect(), path, shown })
+        Ok(Self {
+            documents: [document.root].into_iter().chain(document.further).collect(),
+            path,
+            shown,
+            bytes: text.len(),
+        })
     }
 
     pub fn folder(&self) -> &Path {

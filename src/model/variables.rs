@@ -40,10 +40,33 @@ pub fn placeholders(template: &str) -> impl Iterator<Item = Placeholder<'_>> {
     })
 }
 
+/// For one template, and for all of a list or a map together.
+const MAX_FILLED_BYTES: usize = 16 << 20;
+
+fn check_size(bytes: usize) -> Result<(), TemplateError> {
+    let limit = MAX_FILLED_BYTES >> 20;
+    let past = || TemplateError(format!("with its variables filled in, the text is past the limit of {limit} MiB"));
+    (bytes <= MAX_FILLED_BYTES).then_some(()).ok_or_else(past)
+}
+
 impl Variables {
     /// Replaces each `${name}` by its value, which is not read again.
     pub fn fill(&self, template: &str) -> Result<String, TemplateError> {
         self.fill_checked(template, |_, _| Ok(()))
+    }
+
+    pub fn fill_all<'a>(&self, templates: impl IntoIterator<Item = &'a String>) -> Result<Vec<String>, TemplateError> {
+        let mut bytes = 0;
+        let fill = |template: &String| {
+            let value = self.fill(template)?;
+            bytes += value.len();
+            check_size(bytes).map(|()| value)
+        };
+        templates.into_iter().map(fill).collect()
+    }
+
+    pub fn fill_values(&self, templates: &Vars) -> Result<Vars, TemplateError> {
+        Ok(templates.keys().cloned().zip(self.fill_all(templates.values())?).collect())
     }
 
     /// As `fill`, but a value may hold only letters, digits, `_` and `-`.
@@ -82,6 +105,7 @@ impl Variables {
             check(name, value)?;
             filled.push_str(&template[done..range.start]);
             filled.push_str(value);
+            check_size(filled.len())?;
             done = range.end;
         }
         filled.push_str(&template[done..]);

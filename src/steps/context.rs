@@ -71,7 +71,7 @@ impl Context {
         mut variables: Variables,
     ) -> Result<Self, Failure> {
         services.warehouses.claim_suffix(options.schema_suffix.as_deref());
-        let mut own = fill_values(&variables, &step.vars)?;
+        let mut own = variables.fill_values(&step.vars)?;
         own.retain(|name, _| !options.vars.contains_key(name));
         let mut user_vars = services.project.user_vars(&options);
         user_vars.extend(own.clone());
@@ -87,19 +87,11 @@ impl Context {
 
     /// The step's `env`, filled in.
     pub fn env(&self) -> Result<Vars, Failure> {
-        self.fill_values(&self.step.env)
-    }
-
-    pub fn fill_values(&self, templates: &Vars) -> Result<Vars, Failure> {
-        fill_values(&self.variables, templates)
+        Ok(self.variables.fill_values(&self.step.env)?)
     }
 
     /// `--schema-suffix`, else the environment's.
     pub fn schema_suffix(&self) -> Option<&str> {
         self.options.schema_suffix.as_deref().or(self.services.environment.schema_suffix.as_deref())
     }
-}
-
-fn fill_values(variables: &Variables, templates: &Vars) -> Result<Vars, Failure> {
-    templates.iter().map(|(name, template)| Ok((name.clone(), variables.fill(template)?))).collect()
 }

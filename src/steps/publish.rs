@@ -11,7 +11,7 @@ pub async fn run(context: &Context, publish: &Publish, attempt: &Attempt) -> Res
     let message = Message {
         topic: topic.unwrap_or_else(|| services.environment.topic().to_owned()),
         data: context.variables.fill(&publish.message)?,
-        attributes: context.fill_values(&publish.attributes)?,
+        attributes: context.variables.fill_values(&publish.attributes)?,
     };
     bus::check_message(&message).map_err(Failure::last)?;
     bus::check_topic(&services.project, &services.environment, &message.topic).map_err(Failure::last)?;

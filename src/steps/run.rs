@@ -8,9 +8,7 @@ pub async fn run(context: &Context, command: &CommandLine, attempt: &Attempt) ->
     let words = match command {
         // The script is never rewritten: variables reach it through the environment, so a value stays a value.
         CommandLine::Shell(script) => ["bash", "-eo", "pipefail", "-c", script].map(str::to_owned).into(),
-        CommandLine::Arguments(words) => {
-            words.iter().map(|word| context.variables.fill(word)).collect::<Result<Vec<_>, _>>()?
-        }
+        CommandLine::Arguments(words) => context.variables.fill_all(words.iter())?,
     };
     let mut words = words.into_iter().map(Into::into);
     let spec = Spec {

@@ -11,12 +11,14 @@ use super::substitutions::Substitutions;
 use crate::config::yaml::Node;
 use crate::migrate::calls::Publish;
 use crate::migrate::draft::{Area, Draft, Step, node_name};
-use crate::migrate::{Settings, marked};
+use crate::migrate::{MigrateError, Settings, marked};
 use crate::model::{Message, attribute};
 
 /// The area, and the `subjectArea` that it announces.
-pub fn import(draft: &mut Draft, job: &Job, settings: &Settings) -> (Area, Option<String>) {
+pub fn import(draft: &mut Draft, job: &Job, settings: &Settings) -> Result<(Area, Option<String>), MigrateError> {
     let substitutions = Substitutions::read(draft, job, &settings.vars);
+    let allowance = draft.allowance.clone();
+    allowance.check(&job.source.at(job.build.locate(&["substitutions"])))?;
     let mut importer = Importer { workspace: job.workspace(&draft.root), draft, job, substitutions };
     importer.note_other_keys();
     let nodes = job.build.get("steps").map(Node::items).unwrap_or_default();
@@ -30,10 +32,11 @@ pub fn import(draft: &mut Draft, job: &Job, settings: &Settings) -> (Area, Optio
         if node_name(&id) != id {
             importer.draft.note(&place, format_args!("the id `{id}` becomes `{}`", node_name(&id)));
         }
-        let mut needs = match node.get("waitFor").map(Node::items).filter(|awaited| !awaited.is_empty()) {
+        let mut needs: Vec<String> = match node.get("waitFor").map(Node::items).filter(|awaited| !awaited.is_empty()) {
             None => unawaited.iter().cloned().collect(),
             Some(awaited) => importer.awaited(awaited, &ends),
         };
+        allowance.spend(needs.iter().map(|need: &String| size_of::<String>() + need.len()).sum());
         let mut works = importer.step(node);
         if index + 1 == nodes.len()
             && let Some(Work::Publish(message)) = works.last()
@@ -49,12 +52,13 @@ pub fn import(draft: &mut Draft, job: &Job, settings: &Settings) -> (Area, Optio
             unawaited.extend(needs.clone());
         }
         ends.extend(node.text_of("id").map(|id| (id, needs)));
+        allowance.check(&place)?;
     }
     if area.steps.is_empty() {
         area.add("announce", Step::new("run", ["true"].as_slice()));
     }
     importer.draft.require_values(&mut area);
-    (area, subject)
+    Ok((area, subject))
 }
 
 impl Importer<'_> {
@@ -110,7 +114,7 @@ impl Importer<'_> {
         for (name, value) in &message.attributes {
             let mut scratch = Step::default();
             self.substitutions.provide(self.draft, &mut scratch, place, value);
-            let value = marked::resolve(value, |name| scratch.vars.get(name).cloned());
+            let value = self.draft.allowance.resolve(value, &scratch.vars);
             attributes.insert(name.clone(), marked::template(&value).into());
         }
         attributes.insert(attribute::SUBJECT_AREA.to_owned(), subject.clone().into());

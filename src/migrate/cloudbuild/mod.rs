@@ -50,7 +50,7 @@ pub fn import(files: &[PathBuf], settings: &Settings) -> Result<Imported, Migrat
     let mut subjects = HashMap::new();
     let mut imported: Vec<(String, Option<&Trigger>)> = Vec::new();
     for job in jobs(&mut draft, &builds, &triggers) {
-        let (area, subject) = build::import(&mut draft, &job, settings);
+        let (area, subject) = build::import(&mut draft, &job, settings)?;
         let name = subject.as_ref().map_or_else(|| job.name(), |subject| node_name(&subject.to_lowercase()));
         if draft.areas.contains_key(&name) {
             let place = job.trigger.map_or_else(|| job.source.at(job.build.at), |trigger| trigger.place.clone());

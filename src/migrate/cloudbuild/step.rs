@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::Job;
 use super::substitutions::{Substitutions, mark};
 use crate::config::yaml::{self, Node};
+use crate::migrate::allowance::Allowance;
 use crate::migrate::calls::{self, Call, Publish};
-use crate::migrate::draft::{self, Draft, Step};
+use crate::migrate::draft::{Draft, Step};
 use crate::migrate::marked;
 use crate::migrate::script::{self, Command};
 use crate::model::Vars;
@@ -124,11 +125,13 @@ impl Importer<'_> {
             dir: self.path(&self.workspace, &mark(node.text_of("dir").unwrap_or_default())),
             place,
         };
+        self.draft.allowance.spend_on(&setting.env);
         let image = node.text_of("name").unwrap_or_default();
         let Some(words) = words(node) else {
             let why = format!("what the image `{image}` runs is not known");
             return vec![Work::Step(self.draft.placeholder(&setting.place, why))];
         };
+        self.draft.allowance.spend(words.iter().map(String::len).sum());
         let command = Command::of(words);
         let mut calls = Vec::new();
         if self.native(&command, &setting, &mut setting.dir.clone(), 0, &mut calls) {
@@ -155,14 +158,15 @@ impl Importer<'_> {
         if command.is_scaffolding() && (depth > 0 || program == "dataform") {
             return true;
         }
-        if command.compound || command.conditional || depth > MAX_DEPTH {
+        if command.compound || command.conditional || depth > MAX_DEPTH || !self.draft.allowance.spend_on(&setting.env)
+        {
             return false;
         }
         let is_driven = SELECTION.iter().any(|name| setting.env.contains_key(*name));
         let mut known = Command::of(command.words.clone());
         let mut open = false;
         if command.expands {
-            known.words.iter_mut().for_each(|word| *word = expand(word, &setting.env));
+            known.words.iter_mut().for_each(|word| *word = expand(word, &setting.env, &self.draft.allowance));
             open = known.words.iter().any(|word| word.contains(['$', '`']));
         }
         match calls::recognise(&known) {
@@ -187,6 +191,7 @@ impl Importer<'_> {
                     }
                     return false;
                 };
+                self.draft.allowance.spend(script.len());
                 // A wrapper that is given no selection runs everything.
                 let mut setting = setting.clone();
                 for name in SELECTION.into_iter().filter(|name| script.contains(name)) {
@@ -279,7 +284,7 @@ impl Importer<'_> {
             codes if codes.is_empty() => String::new(),
             codes => format!("trap 'case $? in {codes}) exit 0;; esac' EXIT\n"),
         };
-        let needs_shell = !trap.is_empty() || draft::cloud_tool(&line, &dir).is_some();
+        let needs_shell = !trap.is_empty() || self.draft.cloud_tool(&line, &dir).is_some();
         let mut step = match inline_script(&Command::of(words.clone())).or(needs_shell.then_some(line)) {
             Some(script) => self.draft.shell(&place, &(trap + &script), &dir),
             None => Step::new("run", words.iter().map(|word| marked::template(word)).collect::<Value>()),
@@ -329,10 +334,8 @@ impl Importer<'_> {
         let used: String = own.values().map(String::as_str).collect();
         self.substitutions.provide(self.draft, &mut inner, &place, &used);
         // A step's vars cannot name each other.
-        step.vars = own
-            .into_iter()
-            .map(|(name, value)| (name, marked::resolve(&value, |it| inner.vars.get(it).cloned())))
-            .collect();
+        step.vars =
+            own.into_iter().map(|(name, value)| (name, self.draft.allowance.resolve(&value, &inner.vars))).collect();
         let used: String = step.env.values().chain(&step.dir).map(String::as_str).collect();
         self.substitutions.provide(self.draft, &mut step, &place, &used);
         if let Some(timeout) = node.text_of("timeout") {
@@ -400,14 +403,14 @@ fn driven(mut call: calls::Dataform, setting: &Setting) -> Call {
 }
 
 /// The word with each `$NAME` and `${NAME}` that the step's environment or a substitution gives.
-fn expand(word: &str, env: &Vars) -> String {
+fn expand(word: &str, env: &Vars, allowance: &Allowance) -> String {
     let mut parts = word.split('$');
     let mut expanded = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let end = part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len());
         let (name, rest) = part.strip_prefix('{').and_then(|it| it.split_once('}')).unwrap_or(part.split_at(end));
         let substitution = Some(mark(&format!("${{{name}}}"))).filter(|it| it.starts_with(char::is_control));
-        match env.get(name).cloned().or(substitution) {
+        match allowance.value(env, name).or(substitution) {
             Some(value) => expanded.extend([&value, rest]),
             None => expanded.extend(["$", part]),
         }

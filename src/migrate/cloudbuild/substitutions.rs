@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
+use indexmap::IndexSet;
 use regex::{Captures, Regex};
 
 use super::Job;
 use super::trigger::bound_attribute;
 use crate::config::yaml::Node;
+use crate::migrate::allowance::Allowance;
 use crate::migrate::draft::{Draft, Environment, Step};
 use crate::migrate::marked;
 use crate::model::{Vars, attribute};
@@ -21,11 +23,11 @@ const SUBJECT: &str = "_SUBJECT_AREA";
 const BUILT_IN: &str = "PROJECT_ID PROJECT_NUMBER BUILD_ID LOCATION TRIGGER_NAME COMMIT_SHA REVISION_ID SHORT_SHA \
     REPO_NAME REPO_FULL_NAME BRANCH_NAME TAG_NAME REF_NAME TRIGGER_BUILD_CONFIG_PATH SERVICE_ACCOUNT_EMAIL SERVICE_ACCOUNT";
 
-/// A value may name other substitutions; this bounds what that can multiply to.
-const MAX_VALUE_BYTES: usize = 1 << 16;
-
-/// Values are marked text.
-pub struct Substitutions(Vars);
+pub struct Substitutions {
+    /// Marked text.
+    values: Vars,
+    allowance: Allowance,
+}
 
 pub fn mark(text: &str) -> String {
     static USE: LazyLock<Option<Regex>> =
@@ -64,11 +66,10 @@ impl Substitutions {
             }
         }
         values.extend(given.iter().map(|(name, value)| (name.clone(), marked::literal(value))));
-        let written = values.clone();
-        for value in values.values_mut() {
-            let short = |name: &str| written.get(name).filter(|other| other.len() * value.len() < MAX_VALUE_BYTES);
-            *value = marked::resolve(value, |name| short(name).filter(|_| !PROJECT.contains(&name)).cloned());
-        }
+        let (allowance, mut written) = (draft.allowance.clone(), values.clone());
+        allowance.spend_on(&written);
+        written.retain(|name, _| !PROJECT.contains(&name.as_str()));
+        values.values_mut().for_each(|value| *value = allowance.resolve(value, &written));
 
         let place =
             job.trigger.map_or_else(|| job.source.at(job.build.locate(&["substitutions"])), |it| it.place.clone());
@@ -86,22 +87,23 @@ impl Substitutions {
                 draft.vars.entry(name.clone()).or_insert_with(|| value.clone());
             }
         }
-        Self(values)
+        Self { values, allowance }
     }
 
     /// The marked text with today's values, for a place that takes no variable.
     pub fn fixed(&self, text: &str) -> String {
-        marked::resolve(text, |name| self.0.get(name).cloned())
+        self.allowance.resolve(text, &self.values)
     }
 
     /// Gives a value to each substitution that `text` names.
-    pub fn provide(&self, draft: &mut Draft, step: &mut Step, place: &str, text: &str) {
-        for name in marked::names(text) {
-            match self.0.get(name).filter(|_| !PROJECT.contains(&name)) {
-                Some(value) if draft.vars.get(name) == Some(value) => {}
+    pub fn provide<'a>(&'a self, draft: &mut Draft, step: &mut Step, place: &str, text: &'a str) {
+        let names = |text| marked::names(text).collect::<IndexSet<_>>();
+        for name in names(text) {
+            match self.values.get(name).filter(|_| !PROJECT.contains(&name)) {
+                Some(value) if !self.allowance.spend(value.len()) || draft.vars.get(name) == Some(value) => {}
                 Some(value) => {
                     step.vars.insert(name.to_owned(), value.clone());
-                    marked::names(value).for_each(|inner| self.provide_globally(draft, place, inner));
+                    names(value).into_iter().for_each(|inner| self.provide_globally(draft, place, inner));
                 }
                 None => self.provide_globally(draft, place, name),
             }
@@ -109,6 +111,9 @@ impl Substitutions {
     }
 
     fn provide_globally(&self, draft: &mut Draft, place: &str, name: &str) {
+        if !self.allowance.spend(name.len()) {
+            return;
+        }
         if PROJECT.contains(&name) {
             draft.project_vars.insert(name.to_owned());
             draft.dev.vars.insert(name.to_owned(), "dev".to_owned());

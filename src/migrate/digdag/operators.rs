@@ -81,7 +81,7 @@ impl Workflow<'_> {
         let target = query::qualified(&self.argument(key, scope)?, option("dataset")?.as_deref())?;
         let mut step = Step::new("bq_wait", marked::template(&self.provided(key, target)));
         if let Some(span) = option("updated_after")? {
-            let span = marked::resolve(&span, |name| self.draft.vars.get(name).cloned());
+            let span = self.draft.resolve(&span);
             span.parse::<jiff::Span>().map_err(|_| format!("`updated_after: {span}` is no fixed duration"))?;
             step.set("updated_after", span);
         }
@@ -89,7 +89,8 @@ impl Workflow<'_> {
     }
 
     fn query(&mut self, key: &Key, scope: &Scope) -> Result<Step, String> {
-        let name = marked::resolve(&self.argument(key, scope)?, |name| self.draft.vars.get(name).cloned());
+        let name = self.argument(key, scope)?;
+        let name = self.draft.resolve(&name);
         let path = self.dir.join(&name);
         if !path.is_file() {
             return Err(format!("there is no query file `{name}`"));
@@ -104,10 +105,10 @@ impl Workflow<'_> {
         }
         let place = key.place();
         if let Some(location) = options.get("location") {
-            let location = marked::resolve(location, |name| self.draft.vars.get(name).cloned());
+            let location = self.draft.resolve(location);
             self.draft.settle(&place, "location", |prod| &mut prod.location, &location);
         }
-        let (sql, caveat) = query::statement(&sql, &options, &self.draft.vars)?;
+        let (sql, caveat) = query::statement(&sql, &options, self.draft)?;
         caveat.into_iter().for_each(|caveat| self.draft.note(&place, caveat));
         let sql = marked::template(&sql);
         if sql == text {

@@ -9,8 +9,9 @@ use sqlparser::ast::{ObjectName, Query, Visit, Visitor};
 use sqlparser::dialect::BigQueryDialect;
 use sqlparser::parser::Parser;
 
+use crate::migrate::draft::Draft;
 use crate::migrate::marked;
-use crate::model::{Variables, Vars};
+use crate::model::Variables;
 
 pub const OPTIONS: [&str; 6] =
     ["dataset", "destination_table", "write_disposition", "create_disposition", "location", "use_legacy_sql"];
@@ -36,15 +37,15 @@ pub fn qualified(table: &str, dataset: Option<&str>) -> Result<String, String> {
 }
 
 /// The marked SQL, and how it differs from what Digdag would do.
-pub fn statement(sql: &str, options: &Options, vars: &Vars) -> Result<(String, Option<&'static str>), String> {
-    let fixed = |name: &str| options.get(name).map(|value| marked::resolve(value, |name| vars.get(name).cloned()));
+pub fn statement(sql: &str, options: &Options, draft: &Draft) -> Result<(String, Option<&'static str>), String> {
+    let fixed = |name: &str| options.get(name).map(|value| draft.resolve(value));
     if fixed("use_legacy_sql").as_deref() == Some("true") {
         return Err("legacy SQL is not supported".to_owned());
     }
     let dataset = options.get("dataset").map(String::as_str);
-    let sql = dataset.map_or_else(|| Ok(sql.to_owned()), |dataset| in_dataset(sql, dataset))?;
+    let sql = dataset.map_or_else(|| Ok(sql.to_owned()), |dataset| in_dataset(sql, dataset, draft))?;
     let Some(destination) = options.get("destination_table") else {
-        return Ok((values_as_parameters(&sql, vars)?, None));
+        return Ok((values_as_parameters(&sql, draft)?, None));
     };
     if destination.contains('$') {
         return Err("a `destination_table` that is one partition needs a MERGE, or a DELETE and an INSERT".to_owned());
@@ -71,7 +72,7 @@ pub fn statement(sql: &str, options: &Options, vars: &Vars) -> Result<(String, O
         ),
         (other, _) => return Err(format!("`write_disposition: {other}` is not supported with these options")),
     };
-    Ok((values_as_parameters(&sql, vars)?, caveat))
+    Ok((values_as_parameters(&sql, draft)?, caveat))
 }
 
 /// The tables that a query names without a dataset, and the names of its own subqueries.
@@ -101,7 +102,7 @@ impl Visitor for BareNames {
 }
 
 /// The query with the default dataset written before each table that lacks one.
-fn in_dataset(sql: &str, dataset: &str) -> Result<String, String> {
+fn in_dataset(sql: &str, dataset: &str, draft: &Draft) -> Result<String, String> {
     const MAX_PARSED_BYTES: usize = 1 << 16;
     let plain = marked::as_identifiers(sql);
     let is_small = plain.len() <= MAX_PARSED_BYTES && !plain.to_uppercase().contains("TEMP");
@@ -116,7 +117,7 @@ fn in_dataset(sql: &str, dataset: &str) -> Result<String, String> {
         dataset.rsplit_once(':').map_or(dataset.to_owned(), |(project, dataset)| format!("`{project}`.{dataset}"));
     let (mut qualified, mut at) = (String::new(), (1, 1));
     for c in sql.chars() {
-        if starts.contains(&at) {
+        if starts.contains(&at) && draft.allowance.spend(prefix.len()) {
             qualified.extend([&prefix, "."]);
         }
         qualified.push(c);
@@ -126,13 +127,14 @@ fn in_dataset(sql: &str, dataset: &str) -> Result<String, String> {
 }
 
 /// `${name}` in dagdeck's SQL takes only an identifier. Any other value becomes a parameter, or is written out.
-fn values_as_parameters(sql: &str, vars: &Vars) -> Result<String, String> {
+fn values_as_parameters(sql: &str, draft: &Draft) -> Result<String, String> {
     static LITERAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let variable = marked::variable(r"\w+");
         Regex::new(&format!(r#"(?i)(?:\b(DATE|DATETIME|TIMESTAMP)\s*)?(?:'({variable})'|"({variable})")"#)).ok()
     });
-    let fits = |name: &str| match vars.get(name) {
-        Some(value) => Variables([("v".to_owned(), value.clone())].into()).fill_identifiers("${v}").is_ok(),
+    let Draft { vars, allowance, .. } = draft;
+    let fits = |name: &str| match allowance.value(vars, name) {
+        Some(value) => Variables([("v".to_owned(), value)].into()).fill_identifiers("${v}").is_ok(),
         None => ["_date", "_date_compact", "_unixtime", "run_id"].iter().any(|form| name.ends_with(form)),
     };
     let parameter = |found: &Captures| {
@@ -144,7 +146,9 @@ fn values_as_parameters(sql: &str, vars: &Vars) -> Result<String, String> {
         }
     };
     let sql = LITERAL.as_ref().map_or(sql.into(), |literal| literal.replace_all(sql, parameter));
-    let sql = marked::resolve(&sql, |name| vars.get(name).filter(|_| !fits(name)).map(|value| marked::literal(value)));
+    let sql = marked::resolve(&sql, |name| {
+        allowance.value(vars, name).filter(|_| !fits(name)).map(|value| marked::literal(&value))
+    });
     match marked::names(&sql).find(|name| !fits(name)) {
         Some(name) => Err(format!("`${{{name}}}` stands inside a longer SQL string; use CONCAT with @{name}")),
         None => Ok(sql.clone()),

@@ -4,10 +4,8 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use crate::migrate::allowance::Allowance;
 use crate::migrate::marked;
-
-/// Parameters may name each other; this bounds what that can multiply to.
-const MAX_TEXT_BYTES: usize = 4 << 20;
 
 /// Marked text, or why it cannot be carried over.
 pub type Text = Result<String, String>;
@@ -26,6 +24,7 @@ pub struct Scope {
     layers: Vec<Rc<IndexMap<String, Parameter>>>,
     pub timezone: String,
     pub in_error_handler: bool,
+    pub allowance: Allowance,
 }
 
 fn is_session_variable(name: &str) -> bool {
@@ -51,6 +50,7 @@ impl Scope {
 
     /// Each name that is not global, perhaps more than once.
     pub fn local_names(&self) -> impl Iterator<Item = &str> {
+        self.allowance.spend(self.layers.iter().map(|layer| layer.len()).sum());
         self.layers.iter().flat_map(|layer| layer.iter()).filter(|(_, it)| !it.global).map(|(name, _)| name.as_str())
     }
 
@@ -62,20 +62,20 @@ impl Scope {
 
     /// Local parameters are written out, since a step's vars cannot name each other.
     pub fn mark(&self, text: &str) -> Text {
-        let mut budget = MAX_TEXT_BYTES + text.len();
-        self.mark_within(text, 0, &mut budget)
+        self.mark_within(text, 0)
     }
 
-    fn mark_within(&self, text: &str, depth: usize, budget: &mut usize) -> Text {
-        let spent = budget.checked_sub(text.len() + 64).filter(|_| depth < 16);
-        *budget = spent.ok_or("its parameters name each other in a circle, or expand to too much text")?;
+    fn mark_within(&self, text: &str, depth: usize) -> Text {
+        if depth == 16 || !self.allowance.spend(text.len()) {
+            return Err("its parameters name each other in a circle, or more than 16 deep".to_owned());
+        }
         let plain = |text: &str| marked::literal(text).replace("$$", "$");
         let (mut result, mut done) = (String::new(), 0);
         for placeholder in crate::model::placeholders(text) {
             let Some(name) = placeholder.name else { break };
             result += &plain(&text[done..placeholder.range.start]);
             result += &match self.get(name) {
-                Some(parameter) if !parameter.global => self.mark_within(&parameter.text, depth + 1, budget)?,
+                Some(parameter) if !parameter.global => self.mark_within(&parameter.text, depth + 1)?,
                 Some(_) => marked::variable(name),
                 None => self.built_in(name)?,
             };

@@ -77,6 +77,7 @@ impl Workflow<'_> {
         }
         let zone = find(&keys, "timezone");
         let mut scope = Scope::default();
+        scope.allowance = self.draft.allowance.clone();
         scope.timezone = schedule::time_zone(zone.map_or("UTC", Key::text));
         let shared = self.draft.timezone.get_or_insert_with(|| scope.timezone.clone()).clone();
         if shared != scope.timezone {
@@ -130,6 +131,8 @@ impl Workflow<'_> {
     fn file(&mut self, key: &Key, name: &str, depth: usize) -> Result<Vec<Key>, MigrateError> {
         let source = Source::read(&key.source.folder().join(name));
         let source = Rc::new(source.map_err(|error| MigrateError(format!("{}: {error}", key.place())))?);
+        self.draft.allowance.spend(source.bytes);
+        self.draft.allowance.check(&key.place())?;
         self.keys(&source, &source.documents[0], depth + 1)
     }
 
@@ -219,6 +222,8 @@ impl Workflow<'_> {
                 name => self.draft.note(&key.place(), format_args!("`{name}` is not carried over")),
             }
         }
+        let copied = [&*inherited.parent, &inherited.scope.timezone, inherited.retry.as_ref().map_or("", Key::text)];
+        self.draft.allowance.spend(copied.map(str::len).iter().sum());
         inherited.scope = inherited.scope.with(layer);
         inherited.depth += 1;
         let parent = std::mem::replace(&mut inherited.parent, name.to_owned());
@@ -233,6 +238,7 @@ impl Workflow<'_> {
             }
             Some(key) => {
                 let mut step = self.operator(key, keys, &inherited.scope);
+                self.draft.allowance.check(&key.place())?;
                 inherited.retry.iter().for_each(|retry| self.retry(retry, &mut step));
                 let taken = self.area.steps.contains_key(&node_name(name));
                 let name = if taken { format!("{parent}-{name}") } else { name.to_owned() };
@@ -263,6 +269,7 @@ impl Workflow<'_> {
         // The tasks of one wave start together, after all of the wave before.
         let (mut ends, mut in_wave) = (Vec::new(), 0);
         for child in children {
+            self.draft.allowance.check(&child.place())?;
             let keys = self.keys(&child.source, &child.entry.node, inherited.depth)?;
             let in_background = find(&keys, "_background").is_some_and(|key| key.entry.node.flag() == Some(true));
             if in_wave >= width && !in_background {

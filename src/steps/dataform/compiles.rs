@@ -135,8 +135,11 @@ impl Compiled {
         if project.file.is_none() {
             return Ok((0..self.catalog.entries.len()).collect());
         }
-        let fill = |names: &[String]| names.iter().map(|name| variables.fill(name)).collect::<Result<Vec<_>, _>>();
-        let step = DataformStep { tags: fill(&step.tags)?, actions: fill(&step.actions)?, ..*step };
+        let step = DataformStep {
+            tags: variables.fill_all(&step.tags)?,
+            actions: variables.fill_all(&step.actions)?,
+            ..*step
+        };
         select(&self.catalog, &step).map_err(Failure::last)
     }
 

@@ -69,7 +69,7 @@ impl Ending {
 
 impl Call {
     pub fn new(context: Context, words: &[String]) -> Result<Self, Failure> {
-        let words = words.iter().map(|word| context.variables.fill(word)).collect::<Result<Vec<_>, _>>()?;
+        let words = context.variables.fill_all(words.iter())?;
         let mut arguments = Arguments::parse(words).without_clusters();
         if arguments.command() == "retry" {
             return Err(Failure::last("`dbt retry` cannot be a step; `dagdeck retry` runs what is missing"));
