@@ -81,7 +81,7 @@ fn delays() {
 
 /// Areas of ten processes, all of which one message starts.
 fn at_once(areas: usize) -> (Duration, u64) {
-    let steps = ["{run: [/usr/bin/true]}"; 10].join(", ");
+    let steps: String = (0..10).map(|step| format!("{{id: s{step}, run: [/usr/bin/true]}}, ")).collect();
     let config: String = (0..areas).map(|area| format!("  a{area}: {{after: account, steps: [{steps}]}}\n")).collect();
     let mut listener = Listener::start(&config);
     let start = listener.announce();

@@ -4,6 +4,7 @@ mod embedded;
 mod pubsub;
 mod rules;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -61,7 +62,7 @@ pub enum News {
 #[derive(Clone, Debug)]
 pub struct Delivery {
     /// The areas whose subscriptions it came on.
-    pub areas: Vec<String>,
+    pub areas: Arc<HashSet<String>>,
     /// The bus's own id for the message.
     pub id: String,
     pub published: Timestamp,

@@ -117,9 +117,15 @@ impl Engine {
 
     /// The journal, created if need be, with the runs of dead processes marked as interrupted.
     pub fn journal(&self) -> Result<Journal, EngineError> {
+        let journal = self.opened_journal()?;
+        Ok(journal.recover().map(|()| journal)?)
+    }
+
+    /// For what does not depend on every open run having an owner.
+    fn opened_journal(&self) -> Result<Journal, EngineError> {
         let mut opened = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
         match &*opened {
-            Some(journal) => Ok(journal.recover().map(|()| journal.clone())?),
+            Some(journal) => Ok(journal.clone()),
             None => Ok(opened.insert(Journal::open(&self.services.state)?).clone()),
         }
     }
@@ -131,6 +137,9 @@ impl Engine {
 
     /// The run that was started with this `Request::key`. One whose process died shows as `Phase::Interrupted`.
     pub async fn run_with_key(&self, key: &str) -> Result<Option<RunSummary>, EngineError> {
-        Ok(self.journal()?.run_with_key(self.environment(), key)?)
+        let journal = self.opened_journal()?;
+        let Some(run) = journal.run_with_key(self.environment(), key)? else { return Ok(None) };
+        journal.recover_run(run.id)?;
+        Ok(journal.run(run.id)?)
     }
 }

@@ -150,7 +150,7 @@ impl Engine {
 
     /// The environment's marks as they apply to a run with these options.
     pub(super) fn marks_for(&self, options: &RunOptions) -> Result<Marks, EngineError> {
-        let journal = self.existing_journal()?;
+        let journal = self.services.state.journal().exists().then(|| self.opened_journal()).transpose()?;
         let mut marks = journal.map(|journal| journal.marks(self.environment())).transpose()?.unwrap_or_default();
         if !options.defer {
             marks.deferred.clear();

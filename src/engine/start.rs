@@ -120,6 +120,9 @@ impl Engine {
 
 /// Stops what dead processes left running in the environment, frees their claims, and says so if there was any.
 pub(super) async fn stop_orphans(journal: &Journal, environment: &str) -> Result<Option<String>, EngineError> {
+    // A listener resumes all its runs at once, and the first to come here does the work for all.
+    static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let _turn = TURN.lock().await;
     let tokens = journal.orphaned_tokens(environment)?;
     if tokens.is_empty() {
         return Ok(None);

@@ -24,6 +24,8 @@ pub struct Reader<'p> {
     project: &'p Project,
     /// By `subjectArea`, each with the `environment` that it announces here.
     areas: HashMap<String, (&'p Area, String)>,
+    /// By area, those that are after it.
+    followers: HashMap<&'p str, Vec<&'p Area>>,
 }
 
 /// An area's success.
@@ -31,6 +33,7 @@ pub struct Success<'a> {
     project: &'a Project,
     delivery: &'a Delivery,
     upstream: &'a Area,
+    followers: &'a [&'a Area],
     session_time: Option<ZonedDateTime>,
 }
 
@@ -42,7 +45,11 @@ impl<'p> Reader<'p> {
             let environment = renamed.as_deref().map_or(options.environment.as_str(), unquoted);
             Some((unquoted(&area.subject()).to_owned(), (area, environment.to_owned())))
         });
-        Self { project, areas: announcing.collect() }
+        let mut followers: HashMap<_, Vec<_>> = HashMap::new();
+        for area in project.areas.values() {
+            area.after.iter().for_each(|upstream| followers.entry(upstream.as_str()).or_default().push(area));
+        }
+        Self { project, areas: announcing.collect(), followers }
     }
 
     /// The error says why the message is of no use.
@@ -58,16 +65,16 @@ impl<'p> Reader<'p> {
         }
         let stated = value(message, attribute::SESSION_TIME).map(|text| session::parse(text, &self.project.timezone));
         let session_time = stated.transpose().map_err(|error| format!("{}: {error}", attribute::SESSION_TIME))?;
-        Ok(Success { project: self.project, delivery, upstream, session_time })
+        let followers = self.followers.get(upstream.name.as_str()).map_or(&[][..], Vec::as_slice);
+        Ok(Success { project: self.project, delivery, upstream, followers, session_time })
     }
 }
 
 impl<'a> Success<'a> {
     /// The success as each area sees it that it was delivered to and that is after it.
     pub fn announcements(&self) -> impl Iterator<Item = Announcement<'a>> {
-        let Self { project, delivery, upstream, .. } = *self;
-        let areas = delivery.areas.iter().filter_map(move |name| project.areas.get(name));
-        areas.filter(move |area| area.after.contains(&upstream.name)).map(move |area| {
+        let Self { project, delivery, upstream, followers, .. } = *self;
+        followers.iter().filter(move |area| delivery.areas.contains(&area.name)).map(move |&area| {
             let session_time = self.session_time.clone().unwrap_or_else(|| {
                 // An upstream with no schedule joins the session of those that have one.
                 let schedule = project.schedule_of(&upstream.name).or_else(|| project.schedule_of(&area.name));

@@ -1,5 +1,6 @@
 //! Receiving from Pub/Sub: one stream for each area's subscription, merged into one.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -164,7 +165,7 @@ impl Stream {
         let published = message.publish_time.filter(|time| time.seconds() > 0);
         let published = published.and_then(|time| Timestamp::new(time.seconds(), time.nanos()).ok());
         Delivery {
-            areas: vec![self.area.clone()],
+            areas: Arc::new([self.area.clone()].into()),
             id: message.message_id,
             published: published.unwrap_or_else(Timestamp::now),
             message: Message {

@@ -159,3 +159,24 @@ fn many_areas_at_once_cost_neither_the_whole_graph_each_nor_more_files_than_may_
     assert!(grown < 60_000, "{grown} kB");
     listener.stop(Signal::SIGTERM).exits(143);
 }
+
+#[test]
+fn areas_that_were_last_served_at_different_times_each_get_what_they_missed() {
+    let area = |name: &str| format!("  {name}: {{after: up, steps: {{run: 'echo $session_date >> {name}'}}}}\n");
+    let names = ["middle", "oldest", "newest"];
+    let sandbox = Sandbox::with_config(&format!("areas:\n  up: {{external: true}}\n{}", names.map(area).concat()));
+    for (name, day) in [("oldest", "2026-05-01"), ("middle", "2026-05-02"), ("newest", "2026-05-03")] {
+        listen(&sandbox, &[name]).stop(Signal::SIGTERM);
+        announce(&sandbox, "UP", day, day);
+    }
+    let mut listener = listen(&sandbox, &[]);
+    listener.ends_runs(6);
+    listener.stop(Signal::SIGTERM);
+    let mut listener = listen(&sandbox, &[]);
+    announce(&sandbox, "UP", "2026-05-04", "last");
+    for (name, first) in names.into_iter().zip([2, 1, 3]) {
+        let days: Vec<String> = (first..=4).map(|day| format!("2026-05-0{day}")).collect();
+        assert_eq!(lines_up_to(&sandbox, name, "2026-05-04"), days);
+    }
+    assert!(!listener.output().stderr.contains("duplicate"));
+}

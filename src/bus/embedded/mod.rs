@@ -1,19 +1,17 @@
 //! The embedded bus: an SQLite file for each environment, and a bell file whose change wakes its listeners.
 
+mod receiver;
+
 use std::error::Error;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use async_trait::async_trait;
-use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use rusqlite::{Connection, TransactionBehavior, params};
-use tokio::sync::Notify;
 
-use super::{Bus, BusError, Delivery, News, Receiver, check_message};
+use super::{Bus, BusError, Receiver, check_message};
 use crate::config::Environment;
 use crate::journal::{Secrets, file_name, sqlite};
 use crate::model::{Message, attribute};
@@ -25,10 +23,6 @@ const RETENTION: SignedDuration = SignedDuration::from_hours(31 * 24);
 const PRUNE_EVERY: i64 = 256;
 
 const MOST_AT_ONCE: u32 = 256;
-
-/// Looking unasked catches a message whose publisher died before ringing, and file systems that report no changes.
-const POLL_WITH_BELL: Duration = Duration::from_secs(2);
-const POLL_WITHOUT_BELL: Duration = Duration::from_millis(25);
 
 type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
@@ -102,7 +96,7 @@ fn connect(path: &Path) -> Fallible<Connection> {
         0 => {
             sqlite::enable_wal(&connection)?;
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            transaction.execute_batch(include_str!("embedded.sql"))?;
+            transaction.execute_batch(include_str!("schema.sql"))?;
             transaction.commit()?;
         }
         1 => {}
@@ -144,79 +138,6 @@ impl Bus for Embedded {
 
     async fn receiver(&self) -> Result<Box<dyn Receiver>, BusError> {
         self.with(|_, files| Ok(crate::private::append(&files.bell)?)).await?;
-        let rung = Arc::new(Notify::new());
-        let ring = rung.clone();
-        let watcher = notify::recommended_watcher(move |_| ring.notify_one())
-            .and_then(|mut watcher| watcher.watch(&self.0.bell, RecursiveMode::NonRecursive).map(|()| watcher));
-        Ok(Box::new(Cursors { bus: self.clone(), positions: IndexMap::new(), rung, watcher: watcher.ok() }))
+        Ok(Box::new(receiver::Cursor::new(self.clone())))
     }
-}
-
-struct Cursors {
-    bus: Embedded,
-    /// For each area, the last message that was given out.
-    positions: IndexMap<String, i64>,
-    rung: Arc<Notify>,
-    watcher: Option<RecommendedWatcher>,
-}
-
-fn messages_after(connection: &Connection, topic: &str, position: i64) -> Fallible<Vec<(i64, Delivery)>> {
-    let sql = "SELECT position, id, published, data, attributes FROM messages
-               WHERE position > ? AND topic = ? ORDER BY position LIMIT ?";
-    let mut statement = connection.prepare_cached(sql)?;
-    let rows = statement.query_and_then(params![position, topic, MOST_AT_ONCE], |row| {
-        let attributes = serde_json::from_str(row.get_ref(4)?.as_str()?)?;
-        let message = Message { topic: topic.to_owned(), data: row.get(3)?, attributes };
-        let published = Timestamp::from_microsecond(row.get(2)?)?;
-        Ok((row.get(0)?, Delivery { areas: Vec::new(), id: row.get(1)?, published, message }))
-    })?;
-    rows.collect()
-}
-
-#[async_trait]
-impl Receiver for Cursors {
-    async fn subscribe(&mut self, area: &str) -> Result<(), BusError> {
-        // As on Pub/Sub, a new subscription gets only what is published after it.
-        let sql = "INSERT INTO subscriptions VALUES (?, (SELECT coalesce(max(position), 0) FROM messages))
-                   ON CONFLICT DO UPDATE SET position = position RETURNING position";
-        let name = area.to_owned();
-        let position = self.bus.with(move |connection, _| Ok(connection.query_one(sql, [name], |row| row.get(0))?));
-        self.positions.insert(area.to_owned(), position.await?);
-        Ok(())
-    }
-
-    async fn next(&mut self) -> Result<News, BusError> {
-        let Some(&oldest) = self.positions.values().min() else { return std::future::pending().await };
-        loop {
-            let found =
-                self.bus.with(move |connection, files| messages_after(connection, &files.topic, oldest)).await?;
-            if !found.is_empty() {
-                let deliveries = found.into_iter().map(|(position, mut delivery)| {
-                    for (area, given) in self.positions.iter_mut().filter(|(_, given)| **given < position) {
-                        *given = position;
-                        delivery.areas.push(area.clone());
-                    }
-                    delivery
-                });
-                return Ok(News::Deliveries(deliveries.collect()));
-            }
-            let pause = if self.watcher.is_some() { POLL_WITH_BELL } else { POLL_WITHOUT_BELL };
-            let _ = tokio::time::timeout(pause, self.rung.notified()).await;
-        }
-    }
-
-    async fn acknowledge(&mut self) -> Result<(), BusError> {
-        let positions = self.positions.clone();
-        let save = move |connection: &mut Connection, _: &Files| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (area, position) in positions {
-                let sql = "UPDATE subscriptions SET position = ? WHERE area = ?";
-                transaction.prepare_cached(sql)?.execute(params![position, area])?;
-            }
-            Ok(transaction.commit()?)
-        };
-        self.bus.with(save).await
-    }
-
-    async fn close(self: Box<Self>) {}
 }
