@@ -5,6 +5,7 @@ use sqlparser::ast::{FunctionArgumentClause, HavingBound, HavingBoundKind, NullT
 use super::builtin::{self, Brackets, Class, apply_within};
 use super::call::Call;
 use super::query::sort_key;
+use super::typed::failing;
 use super::{Known, Scope, Typed};
 use crate::warehouse::Result;
 use crate::warehouse::embedded::error::{invalid, unsupported};
@@ -15,6 +16,9 @@ pub const SPECIAL: &[&str] = &["APPROX_TOP_COUNT", "GROUPING"];
 
 /// The aggregates whose result depends on the order of their rows.
 const ORDERED: [&str; 3] = ["ARRAY_AGG", "ARRAY_CONCAT_AGG", "STRING_AGG"];
+
+const STATISTICS: [&str; 9] =
+    ["CORR", "COVAR_POP", "COVAR_SAMP", "STDDEV", "STDDEV_POP", "STDDEV_SAMP", "VARIANCE", "VAR_POP", "VAR_SAMP"];
 
 #[derive(Default)]
 struct Modifiers {
@@ -102,7 +106,14 @@ impl Scope<'_> {
             ("APPROX_TOP_COUNT", _) => return top_count(&values, &brackets),
             _ => name,
         };
-        let whole = apply_within(name, &values, Some(&brackets))?;
+        let mut whole = apply_within(name, &values, Some(&brackets))?;
+        for value in values.iter().filter(|_| STATISTICS.contains(&name)) {
+            let lost = apply_within("out_of_reach", std::slice::from_ref(value), Some(&brackets))?;
+            let why = format!(
+                "the embedded warehouse does not support {name} of numbers so large, so small or so close together"
+            );
+            whole.sql = failing(&lost.sql, &quote::text(&why), &whole.sql);
+        }
         if whole.ty.holds(&|ty| matches!(ty, Type::Array(element) if matches!(**element, Type::Array(_)))) {
             return Err(invalid("an array cannot hold arrays"));
         }

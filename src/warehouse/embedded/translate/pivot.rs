@@ -49,6 +49,10 @@ impl Scope<'_> {
         let from = self.factor(table, &Tables::default(), false)?;
         let mut scope = self.seeing(from.tables);
         let key = scope.expression(key)?;
+        // Each value's column would draw it anew.
+        if key.is_volatile() {
+            return Err(unsupported("PIVOT by a random value; use a subquery"));
+        }
         let mut made = Vec::new();
         for value in values {
             let constant = self.expression(&value.expr)?;

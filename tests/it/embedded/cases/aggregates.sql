@@ -13,6 +13,14 @@ SELECT STRING_AGG(g ORDER BY id), STRING_AGG(DISTINCT g, ' | ' ORDER BY g DESC),
 SELECT ARRAY_CONCAT_AGG([id, 0] ORDER BY id), ARRAY_CONCAT_AGG([id, 0] ORDER BY id LIMIT 1) FROM d.t WHERE id < 3 --> [[[1, 0, 2, 0], [1, 0]]]
 SELECT APPROX_QUANTILES(x, 2), APPROX_TOP_COUNT(x, 1) FROM d.t --> [[[1, 1, 6], [{"value": 1, "count": 2}]]]
 SELECT STDDEV(x), STDDEV_SAMP(x), VARIANCE(x), VAR_SAMP(x), VAR_POP(x) * 3, ROUND(STDDEV_POP(x), 3), COVAR_SAMP(x, -x), COVAR_POP(x, 1), ROUND(CORR(x, 2 * x), 9) FROM UNNEST([1, 2, 3]) x --> [[1.0, 1.0, 1.0, 1.0, 2.0, 0.816, -1.0, 0.0, 1.0]]
+SELECT VAR_POP(x) FROM UNNEST([1e308, -1e308]) x --> refused: VAR_POP
+SELECT STDDEV(x) OVER () FROM UNNEST([1e-200, 2e-200]) x --> refused: STDDEV
+SELECT CORR(1.0 * n, x) FROM UNNEST([1e200, 2e200]) x WITH OFFSET n --> refused: CORR
+SELECT STDDEV(x) FROM UNNEST([NUMERIC '100000000000000000000.001', NUMERIC '100000000000000000000.003']) x --> refused: STDDEV
+SELECT VAR_POP(x), VAR_POP(DISTINCT x), VAR_POP(y), VAR_POP(z) FROM UNNEST([STRUCT(NUMERIC '1000000000.5' AS x, 1e308 AS y, 1e-200 AS z), (NUMERIC '1000000001.5', 1e308, 2.0)]) --> [[0.25, 0.25, 0.0, 1.0]]
+SELECT SUM(x) FROM UNNEST([1e308, 1e308]) x --> error: floating point overflow
+SELECT AVG(x) FROM UNNEST([1e308, 1e308]) x --> refused: averages
+SELECT SUM(x), AVG(x), STDDEV(x) FROM UNNEST([1.0, IEEE_DIVIDE(1, 0)]) x --> [["Infinity", "Infinity", "NaN"]]
 SELECT STDDEV(x), CORR(x, x), VAR_POP(x) FROM UNNEST([IEEE_DIVIDE(1, 0)]) x --> [[null, null, "NaN"]]
 -- An aggregate belongs to the query that it is written in.
 SELECT (SELECT SUM(t.x) FROM UNNEST([1, 2])) FROM d.t WHERE id IN (1, 5) ORDER BY id --> [[8], [12]]

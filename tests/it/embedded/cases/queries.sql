@@ -61,6 +61,8 @@ SELECT 1 AS a UNION ALL CORRESPONDING SELECT 2 AS a --> refused: CORRESPONDING
 WITH one AS (SELECT 1 AS n), two AS (SELECT n + 1 AS n FROM one) SELECT * FROM one, two --> [[1, 2]]
 WITH RECURSIVE up AS (SELECT 1 AS n UNION ALL SELECT n + 1 FROM up WHERE n < 4) SELECT SUM(n) FROM up --> [[10]]
 SELECT * FROM (SELECT 'p' AS g, w, k FROM d.b) PIVOT (SUM(k) FOR w IN ('b2', 'b3' AS other, 'none')) --> [["p", 2, 3, null]]
+SELECT * FROM (SELECT k FROM d.b) PIVOT (COUNT(k) FOR IF(RAND() < 0.5, TRUE, FALSE) IN (TRUE, FALSE)) --> refused: PIVOT by a random value
+SELECT a + b FROM (SELECT x, RAND() < 0.5 AS k FROM UNNEST(GENERATE_ARRAY(1, 1000)) x) PIVOT (COUNT(x) FOR k IN (TRUE a, FALSE b)) --> [[1000]]
 SELECT * FROM (SELECT 'p' AS g, 1 AS q1, NULL AS q2, 3 AS q3) UNPIVOT (n FOR quarter IN (q1, q2, q3 AS 'last')) ORDER BY n --> [["p", 1, "q1"], ["p", 3, "last"]]
 -- Pipe syntax
 FROM d.b |> WHERE k > 1 |> EXTEND k * 2 AS twice |> SET w = UPPER(w) |> DROP k |> RENAME twice AS n |> ORDER BY n DESC |> LIMIT 1 --> [["B3", 6]]
