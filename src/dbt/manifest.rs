@@ -142,11 +142,19 @@ impl Node {
     }
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Macro {
+    pub name: String,
+    pub macro_sql: String,
+}
+
 #[derive(Debug, Default)]
 pub struct Manifest {
     pub metadata: Metadata,
     /// Sorted by unique id.
     pub nodes: Vec<Node>,
+    pub macros: Vec<Macro>,
 }
 
 impl Manifest {
@@ -164,13 +172,14 @@ impl Manifest {
             sources: HashMap<String, Node>,
             unit_tests: HashMap<String, Node>,
             functions: HashMap<String, Node>,
+            macros: HashMap<String, Macro>,
         }
         let file: File = serde_json::from_slice(bytes)?;
         let keyed = [file.nodes, file.sources, file.unit_tests, file.functions].into_iter().flatten();
         let mut nodes: Vec<Node> = keyed.map(|(unique_id, node)| Node { unique_id, ..node }).collect();
         nodes.sort_unstable_by(|a, b| a.unique_id.cmp(&b.unique_id));
 
-        let mut manifest = Self { metadata: file.metadata, nodes };
+        let mut manifest = Self { metadata: file.metadata, nodes, macros: file.macros.into_values().collect() };
         for (at, label) in manifest.labels().into_iter().enumerate() {
             let parents = manifest.nodes[at].depends_on.nodes.iter().filter_map(|id| manifest.find(id));
             let mut parents: Vec<usize> = parents.collect();

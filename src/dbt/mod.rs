@@ -26,7 +26,7 @@ pub use order::needs;
 pub use project::{ProjectFile, Target, find_project, use_target};
 pub use select::selectors;
 pub use vars::merge_vars;
-pub use writes::written_names;
+pub use writes::Writes;
 
 /// One line that names the thing and the cause.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -172,7 +172,8 @@ impl Deferral {
 fn written(step: &DbtStep, members: &[usize], parents: &HashSet<usize>) -> HashSet<usize> {
     let hooks = step.manifest.nodes.iter().filter(|node| node.resource_type == Resource::Operation);
     let writers = members.iter().map(|&member| step.node(member)).chain(hooks);
-    let names: HashSet<&str> = writers.flat_map(dbt::written_names).collect();
+    let mut writes = dbt::Writes::new(&step.manifest);
+    let names: HashSet<&str> = writers.flat_map(|node| writes.of(node)).collect();
     parents.iter().copied().filter(|&at| names.contains(step.node(at).name.as_str())).collect()
 }
 

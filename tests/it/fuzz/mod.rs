@@ -66,6 +66,7 @@ survive! {
     table_names: TABLE_NAMES,
     templates: TEMPLATES,
     dbt_arguments: DBT_ARGUMENTS,
+    dbt_writes: DBT_WRITES,
     cloud_build_files: CLOUD_BUILD,
     digdag_files: DIGDAG,
     configs: CONFIG,

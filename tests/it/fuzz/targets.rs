@@ -7,11 +7,12 @@ use dagdeck::config;
 use dagdeck::dataform::compiler::script;
 use dagdeck::dataform::{self, Sources};
 use dagdeck::dbt::auto_defer::{Wishes, add_state};
-use dagdeck::dbt::{Arguments, merge_vars};
+use dagdeck::dbt::{Arguments, Manifest, Writes, merge_vars};
 use dagdeck::migrate::{self, Imported, MigrateError, Settings};
 use dagdeck::model::selector::{Selection, needs_actions};
 use dagdeck::model::{Graph, NodeId, NodeKind, NodeSpec, TableName, Variables, Vars, WaitTarget, placeholders};
 use dagdeck::warehouse::syntax;
+use serde_json::json;
 
 pub struct Target {
     pub seeds: &'static [&'static str],
@@ -160,6 +161,23 @@ pub const DBT_ARGUMENTS: Target = Target {
         }
         arguments.remove(&["--select", "--exclude"]).set_command("ls").words();
         format!("{} {:?} {}{}", wishes.compares, wishes.defer, wishes.need_manifest(), outcome(vars))
+    },
+};
+
+#[rustfmt::skip]
+pub const DBT_WRITES: Target = Target {
+    seeds: &[
+        "{% macro m(t, n='a\\'') %}{% for x in [t, ref(n)] %}drop {{ x.type }} {{ x }}{% endfor %}{{ m(n=k(), t=t) }}",
+        "{% set q %}{{ ref('é' ~ v) }}{% endset %}{% do l.append(q) %}{% do run_query('update %s' % l) %}{{ m(q, 1) }}",
+    ],
+    words: &["{{", "}}", "{% set ", "%}", "delete from ", "ref(", "m(", "k(", "' ~ ", ".format(", "t", "n", " in "],
+    folder: None,
+    quick: 300,
+    check: |input| {
+        let macros = ["m", "default__k"].map(|name| (name.to_owned(), json!({"name": name, "macro_sql": input})));
+        let manifest = json!({"nodes": {"a": {"raw_code": input}}, "macros": serde_json::Map::from_iter(macros)});
+        let manifest = Manifest::parse(manifest.to_string().as_bytes()).unwrap();
+        "x".repeat(Writes::new(&manifest).of(&manifest.nodes[0]).len())
     },
 };
 

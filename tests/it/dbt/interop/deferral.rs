@@ -97,6 +97,15 @@ fn hooks_and_operations_in_dev_do_not_write_to_prod() {
     shop.dagdeck("run c").exits(1).says("b is not read from production, because this step writes to it");
     shop.dagdeck("run c --defer-node b").exits(1).says("b is deferred, but this step writes to it");
 
+    for write in ["{{ wipe('b') }}", "{% do adapter.truncate_relation(ref('b')) if execute %}"] {
+        shop.write("models/c.sql", write.to_owned() + &after("b"));
+        shop.dagdeck("run c").exits(1).says("b is not read from production, because this step writes to it");
+    }
+    // dbt's own macros that only read a table leave it deferred.
+    let reads = "{% set columns = adapter.get_columns_in_relation(ref('b')) %}{% do load_relation(ref('b')) %}";
+    shop.write("models/c.sql", reads.to_owned() + &after("b"));
+    shop.dagdeck("run c").exits(0).says("reads shop.prod.b from prod");
+
     let hook = "on-run-end: \"drop table if exists {{ ref('a') | string }}\"";
     shop.write("models/c.sql", after("b")).write("dbt_project.yml", shop.read("dbt_project.yml") + hook);
     shop.set_steps("{id: dbt, dbt: run -s c}, {id: wipe, dbt: \"run-operation wipe --args '{name: b}'\"}");
