@@ -187,6 +187,7 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), DbtError> {
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        fs::metadata(path).map_or(Ok(()), |old| file.as_file().set_permissions(old.permissions()))?;
         file.write_all(bytes)?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };

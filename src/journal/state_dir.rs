@@ -23,7 +23,8 @@ impl StateDir {
     pub fn create(&self) -> io::Result<()> {
         crate::private::create_dir(&self.0)?;
         let ignore = self.0.join(".gitignore");
-        if ignore.exists() {
+        // A crash or a full disk can leave it empty.
+        if ignore.metadata().is_ok_and(|file| file.len() > 0) {
             return Ok(());
         }
         io::Write::write_all(&mut crate::private::append(&ignore)?, b"*\n")

@@ -1,7 +1,6 @@
 //! Writing generated files without destroying the user's own.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::MigrateError;
@@ -16,15 +15,8 @@ pub fn write_all(files: &[(PathBuf, impl AsRef<[u8]>)], overwrite: bool) -> Resu
         let (verb, them) = if taken.len() == 1 { ("exists", "it") } else { ("exist", "them") };
         return Err(MigrateError(format!("{} already {verb}; add --force to overwrite {them}", taken.join(", "))));
     }
-    changed.into_iter().try_for_each(|(path, bytes)| {
-        write(path, bytes.as_ref(), overwrite)
-            .map_err(|error| MigrateError(format!("cannot write {}: {error}", path.display())))
-    })
-}
-
-fn write(path: &Path, bytes: &[u8], overwrite: bool) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    OpenOptions::new().write(true).create(true).truncate(true).create_new(!overwrite).open(path)?.write_all(bytes)
+    let write = |(path, bytes): &(PathBuf, _)| crate::dbt::fetch::replace(&absolute(path), AsRef::as_ref(bytes));
+    changed.into_iter().try_for_each(write).map_err(|error| MigrateError(error.to_string()))
 }
 
 /// The real path, of which the end need not exist yet.

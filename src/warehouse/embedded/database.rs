@@ -4,7 +4,6 @@
 //! soon after.
 
 use std::collections::HashMap;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -13,8 +12,7 @@ use duckdb::Connection;
 
 use super::contents::Contents;
 use super::error::invalid;
-use super::{native, quote};
-use crate::private;
+use super::{files, native, quote};
 use crate::warehouse::{Result, WarehouseError};
 
 /// How long a file stays attached after it was opened or written, since more statements are likely to follow.
@@ -94,7 +92,7 @@ impl Database {
                     "SET autoinstall_known_extensions = false; SET autoload_known_extensions = false; \
                      SET GLOBAL TimeZone = 'UTC'; SET GLOBAL max_expression_depth = 100000; SET temp_directory = {}; \
                      SET allowed_directories = [{}]; SET enable_external_access = false; SET lock_configuration = true",
-                    path(self.dir.join(format!("spill-{}", std::process::id()))),
+                    path(files::spill_folder(&self.dir)),
                     path(self.dir.clone()),
                 ))?;
                 instance
@@ -120,28 +118,21 @@ impl Database {
             if !existed && !writes {
                 return Ok(Attempt::Missing);
             }
-            private::create_dir(&self.dir).map_err(|error| cannot_open(&path, error))?;
-            let alias = alias(environment);
-            // Each table takes a block at least, and DuckDB's usual one is four times this size.
-            let mode = match (writes, existed) {
-                (true, false) => "READ_WRITE, BLOCK_SIZE 65536",
-                (true, true) => "READ_WRITE",
-                (false, _) => "READ_ONLY",
-            };
+            let connection = self.instance(&mut state)?;
+            if !existed {
+                files::create(connection, &self.dir, &path).map_err(|error| cannot_open(&path, error))?;
+            }
+            let (alias, mode) = (alias(environment), if writes { "READ_WRITE" } else { "READ_ONLY" });
             let attach = format!(
                 "ATTACH {} AS {} (TYPE duckdb, {mode})",
                 quote::text(&path.to_string_lossy()),
                 quote::name(&alias)
             );
-            let connection = self.instance(&mut state)?;
             match connection.execute_batch(&attach) {
                 Err(error) if error.to_string().contains("Could not set lock") => {
                     return Ok(Attempt::Busy(Some(holder(environment, &error.to_string()))));
                 }
                 attached => attached.map_err(|error| cannot_open(&path, WarehouseError::from(error)))?,
-            }
-            if !existed {
-                let _ = std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600));
             }
             let contents = Contents::read(connection, &alias).inspect_err(|_| drop(detach(connection, &alias)));
             let contents = contents.map_err(|error| cannot_open(&path, error))?;

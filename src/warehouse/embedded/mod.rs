@@ -6,6 +6,7 @@ mod contents;
 mod database;
 mod define;
 mod error;
+mod files;
 mod lambdas;
 mod native;
 mod procedure;

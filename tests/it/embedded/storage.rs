@@ -298,3 +298,26 @@ fn a_damaged_file_is_named_and_left_as_it_is() {
     sandbox.run(&["query", "CREATE TABLE d.t (n INT64)"]).exits(1).says("cannot open the warehouse").says(file);
     assert_eq!(sandbox.read(file), text);
 }
+
+#[test]
+fn processes_that_make_the_file_at_once_all_keep_their_tables() {
+    let sandbox = super::project();
+    let create = |number| sandbox.command(&["query", &format!("CREATE TABLE d.t{number} AS SELECT 1 AS n")]);
+    let all: Vec<_> = (0..6).map(|number| crate::background::Background::start(&mut create(number))).collect();
+    all.into_iter().for_each(|one| _ = one.wait().exits(0));
+    assert_eq!(sandbox.query("dev", "SELECT SUM(n) AS n FROM `d.t*`")[0]["n"], 6);
+}
+
+#[test]
+fn what_dead_processes_left_beside_a_deleted_file_is_cleared_away() {
+    let sandbox = super::project();
+    let path = |name: &str| sandbox.path(".dagdeck/warehouse").join(name);
+    let (dead, living) = (path(&format!("spill-{}", i32::MAX)), path(&format!("spill-{}", std::process::id())));
+    for folder in [&dead, &living] {
+        sandbox.write(folder.join("block"), "");
+        std::fs::File::open(folder).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    sandbox.write(path("dev.duckdb.wal"), "of another database").write(path("draft"), "half");
+    sandbox.run(&["query", "CREATE TABLE d.t (n INT64)"]).exits(0);
+    assert_eq!([dead.exists(), living.exists(), path("draft").exists()], [false, true, false]);
+}

@@ -12,24 +12,17 @@ use crate::engine::take_trace;
 use crate::listener::rig::{SHOP, announce};
 use crate::sandbox::{DAGDECK, Output, Sandbox, eventually};
 
-/// dagdeck with `args`, whose calls of `calls` are written to the file `calls`. Its steps are let go at their start.
-fn traced(project: &Sandbox, calls: &str, fault: Option<&str>, args: &[&str]) -> Command {
+/// strace, which writes these calls to the file `calls`. It lets go of each step at its start.
+fn tracer(project: &Sandbox, calls: &str, fault: Option<&str>) -> Command {
     let mut strace = project.program(std::env::var_os("STRACE").unwrap_or("strace".into()));
-    strace.args([
-        "-f",
-        "-I1",
-        "-b",
-        "execve",
-        "-qq",
-        "-y",
-        "-s",
-        "4096",
-        "-o",
-        "calls",
-        "-e",
-        &format!("trace={calls}"),
-    ]);
-    strace.args(fault.map(|fault| format!("--inject={calls}:{fault}"))).arg(DAGDECK).args(args);
+    strace.args(["-f", "-I1", "-b", "execve", "-qq", "-y", "-s", "4096", "-o", "calls"]);
+    strace.arg(format!("--trace={calls}")).args(fault.map(|fault| format!("--inject={calls}:{fault}")));
+    strace
+}
+
+fn traced(project: &Sandbox, calls: &str, fault: Option<&str>, args: &[&str]) -> Command {
+    let mut strace = tracer(project, calls, fault);
+    strace.arg(DAGDECK).args(args);
     strace
 }
 
@@ -81,6 +74,33 @@ fn no_failed_write_breaks_a_promise_and_each_names_its_file() {
         let failed = output.code != Some(0);
         (if failed { output.exits(1).says(".sqlite") } else { output }.stdout, failed)
     });
+}
+
+/// The first table is made in a new file, and the second in one that is opened again.
+#[test]
+#[ignore = "needs strace"]
+fn a_kill_or_a_full_disk_at_any_write_to_the_warehouse_is_mended_by_a_retry() {
+    let project = Sandbox::with_config(
+        "areas: {a: {steps: [
+           {id: one, sql: 'CREATE OR REPLACE TABLE d.t AS SELECT x FROM UNNEST(GENERATE_ARRAY(1, 5000)) x'},
+           {id: rest, run: sleep 0.2},
+           {id: two, sql: 'CREATE OR REPLACE TABLE d.t AS SELECT x FROM d.t WHERE x > 1000'}]}}",
+    );
+    let files = ["draft", "dev.duckdb", "dev.duckdb.wal"].map(|name| project.path(".dagdeck/warehouse").join(name));
+    for fault in ["signal=KILL", "error=ENOSPC"] {
+        for call in ["pwrite64", "write", "fsync", "rename"] {
+            let mut hits = 0;
+            for nth in 1..=4 {
+                let _ = std::fs::remove_dir_all(project.path(".dagdeck"));
+                let mut strace = tracer(&project, call, Some(&format!("{fault}:when={nth}")));
+                files.iter().for_each(|file| _ = strace.arg("-P").arg(file));
+                hits += usize::from(Output::of(strace.args([DAGDECK, "run"])).code != Some(0));
+                project.run(&["retry"]).exits(0);
+                assert_eq!(project.query("dev", "SELECT COUNT(*) AS n FROM d.t")[0]["n"], 4000, "{fault} {call} {nth}");
+            }
+            assert!(hits > 0, "{fault} never hit {call}");
+        }
+    }
 }
 
 /// The logs of the two databases.

@@ -100,6 +100,22 @@ fn state_files_are_their_owners_alone_whatever_the_umask() {
 }
 
 #[test]
+fn a_state_folder_that_a_crash_left_unignored_is_ignored_again() {
+    let project = chain();
+    project.write(".dagdeck/.gitignore", "").run(&["run"]).exits(0);
+    assert_eq!(project.read(".dagdeck/.gitignore"), "*\n");
+}
+
+#[test]
+fn a_full_disk_leaves_a_file_that_was_to_be_overwritten_whole() {
+    let project = Sandbox::with_config("# mine");
+    project.write("job.dig", "+a: {echo>: a}");
+    let import = r#"trap '' XFSZ; ulimit -f 0; exec "$0" import digdag job.dig -o dagdeck.yaml --force"#;
+    Output::of(project.program("bash").args(["-c", import, DAGDECK])).exits(2).says("dagdeck.yaml: cannot write");
+    assert_eq!(project.read("dagdeck.yaml"), "# mine");
+}
+
+#[test]
 fn the_state_folder_can_be_moved() {
     let project = chain();
     Output::of(project.command(&["run"]).env("DAGDECK_STATE_DIR", project.path("../elsewhere"))).exits(0);
