@@ -57,7 +57,7 @@ const WRITES_FOR_A_NODE: usize = 12;
 #[test]
 #[ignore = "needs strace"]
 fn no_kill_in_the_middle_of_a_commit_breaks_a_promise() {
-    promises::hold_through(|project, args, left, dice| {
+    promises::hold_through("interrupted", |project, args, left, dice| {
         let fault = format!("signal=KILL:when={}", 1 + dice.below(100 + WRITES_FOR_A_NODE * left));
         let output = Output::of(&mut traced(project, "pwrite64", Some(&fault), args));
         (output.stdout, output.code != Some(0))
@@ -67,7 +67,7 @@ fn no_kill_in_the_middle_of_a_commit_breaks_a_promise() {
 #[test]
 #[ignore = "needs strace"]
 fn no_failed_write_breaks_a_promise_and_each_names_its_file() {
-    promises::hold_through(|project, args, left, dice| {
+    promises::hold_through("interrupted", |project, args, left, dice| {
         let (error, lasts) = (dice.pick(&["ENOSPC", "EIO"]), dice.pick(&["", "+"]));
         let fault = format!("error={error}:when={}{lasts}", 1 + dice.below(100 + WRITES_FOR_A_NODE * left));
         let output = Output::of(&mut traced(project, "pwrite64", Some(&fault), args));

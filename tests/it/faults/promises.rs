@@ -36,7 +36,7 @@ fn random_project(dice: &mut Dice) -> (Sandbox, usize) {
     (Sandbox::with_config(&yaml), nodes)
 }
 
-fn trace(project: &Sandbox) -> Vec<[String; 3]> {
+pub fn trace(project: &Sandbox) -> Vec<[String; 3]> {
     let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>().try_into().unwrap();
     project.read("trace").lines().map(words).collect()
 }
@@ -56,13 +56,13 @@ fn announcements(project: &Sandbox) -> Vec<String> {
 }
 
 /// Checks the journal against what was seen, and gives the nodes that must not start again.
-fn check_after_crash(project: &Sandbox, printed: &[Value]) -> BTreeSet<String> {
+fn check_after_crash(project: &Sandbox, ending: &str, printed: &[Value]) -> BTreeSet<String> {
     let (started, phases) = (trace(project), phases(project));
     if phases.is_empty() {
         assert!(started.is_empty() && printed.is_empty(), "work began before its run was journalled");
         return BTreeSet::new();
     }
-    assert!(phases == ["interrupted"] || phases == ["succeeded"], "{phases:?}");
+    assert!(phases == [ending] || phases == ["succeeded"], "{phases:?}");
     let run = journal(project).load(RunId(1)).unwrap();
     let graph = &run.graph;
     for event in printed.iter().filter(|event| event["event"] == "node" && event["state"] == "succeeded") {
@@ -88,7 +88,7 @@ fn check_after_crash(project: &Sandbox, printed: &[Value]) -> BTreeSet<String> {
 pub type Crash = fn(&Sandbox, &[&str], usize, &mut Dice) -> (String, bool);
 
 /// Crashes one project up to three times and then finishes it. Gives the number of crashes that hit a live process.
-fn crash_and_finish(dice: &mut Dice, crash: Crash) -> u64 {
+fn crash_and_finish(dice: &mut Dice, ending: &str, crash: Crash) -> u64 {
     let (project, nodes) = random_project(dice);
     let next = || if phases(&project).is_empty() { "run" } else { "retry" };
     let (mut kills, mut committed) = (0, Vec::new());
@@ -97,7 +97,7 @@ fn crash_and_finish(dice: &mut Dice, crash: Crash) -> u64 {
         let (printed, killed) = crash(&project, &[next(), "--json", "-j", "3"], left, dice);
         let printed: Vec<Value> = printed.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
         kills += u64::from(killed);
-        let done = check_after_crash(&project, &printed);
+        let done = check_after_crash(&project, ending, &printed);
         committed.push((trace(&project).len(), done));
     }
     project.run(&[next()]).exits(0);
@@ -122,12 +122,13 @@ fn crash_and_finish(dice: &mut Dice, crash: Crash) -> u64 {
     kills
 }
 
-pub fn hold_through(crash: Crash) {
+/// `ending` is the phase of a run that was cut short.
+pub fn hold_through(ending: &str, crash: Crash) {
     let config = ProptestConfig { rng_seed: RngSeed::Fixed(setting("CRASH_SEED", 8)), ..ProptestConfig::default() };
     let mut runner = TestRunner::new(config);
     let mut kills = 0;
     while kills < setting("CRASH_POINTS", 30) {
         let rolls = prop::collection::vec(any::<u16>(), 200).new_tree(&mut runner).unwrap().current();
-        kills += crash_and_finish(&mut Dice::new(rolls), crash);
+        kills += crash_and_finish(&mut Dice::new(rolls), ending, crash);
     }
 }
