@@ -9,7 +9,7 @@ use nix::unistd::{Pid, getpgid, getsid};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio_util::sync::CancellationToken;
 
-use super::TOKEN_VARIABLE;
+use super::{INTERRUPT_VARIABLE, TOKEN_VARIABLE};
 
 /// The time between the request to stop and SIGKILL.
 const GRACE: Duration = Duration::from_secs(5);
@@ -30,6 +30,8 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 #[derive(Default)]
 pub struct Family {
     sessions: HashSet<Pid>,
+    /// Those of the sessions that get SIGINT in place of SIGTERM.
+    interrupted: HashSet<Pid>,
     /// As `NAME=token`.
     marks: HashSet<OsString>,
     /// The last listing had a process with neither arguments nor variables, as one has during `exec`.
@@ -66,6 +68,7 @@ impl Family {
         let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(environ).with_environ(environ);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
         let own_session = getsid(None).ok();
+        let interrupt = OsString::from(format!("{}={}", INTERRUPT_VARIABLE.0, INTERRUPT_VARIABLE.1));
         let mut candidates = Vec::new();
         for (id, process) in system.processes() {
             let id = Pid::from_raw(id.as_u32().cast_signed());
@@ -78,6 +81,7 @@ impl Family {
             self.saw_blank |= cfg!(target_os = "linux") && process.cmd().is_empty() && process.environ().is_empty();
             if process.environ().iter().any(|entry| self.marks.contains(entry)) {
                 self.sessions.insert(session);
+                self.interrupted.extend(process.environ().contains(&interrupt).then_some(session));
             }
             candidates.push((id, session));
         }
@@ -87,9 +91,13 @@ impl Family {
     /// Sends the signals once to each group, and gives the number of processes.
     fn signal(&mut self, signals: &[Signal]) -> usize {
         let living = self.living();
-        let groups: HashSet<Pid> = living.iter().filter_map(|&id| getpgid(Some(id)).ok()).collect();
-        for group in groups.into_iter().filter(|group| group.as_raw() > 1) {
-            signals.iter().for_each(|&signal| _ = killpg(group, signal));
+        let groups: HashSet<(Pid, Pid)> =
+            living.iter().filter_map(|&id| getpgid(Some(id)).ok().zip(getsid(Some(id)).ok())).collect();
+        for (group, session) in groups.into_iter().filter(|(group, _)| group.as_raw() > 1) {
+            for &signal in signals {
+                let interrupts = signal == Signal::SIGTERM && self.interrupted.contains(&session);
+                let _ = killpg(group, if interrupts { Signal::SIGINT } else { signal });
+            }
         }
         living.len()
     }

@@ -25,6 +25,9 @@ use family::Family;
 /// The environment variable that carries `Spec::token`.
 pub const TOKEN_VARIABLE: &str = "DAGDECK_ATTEMPT";
 
+/// Set beside the token for `Spec::interrupt`, so that a leftover is stopped as it would have been.
+const INTERRUPT_VARIABLE: (&str, &str) = ("DAGDECK_STOP_WITH", "SIGINT");
+
 /// How long background children may outlive their process: enough for a `>(tee …)` to finish writing.
 const LINGER: Duration = Duration::from_secs(1);
 

@@ -20,7 +20,7 @@ use nix::sys::signal::SigSet;
 use nix::sys::stat::Mode;
 use nix::unistd::{AccessFlags, Pid, access};
 
-use super::{Spec, TOKEN_VARIABLE};
+use super::{INTERRUPT_VARIABLE, Spec, TOKEN_VARIABLE};
 
 /// `POSIX_SPAWN_SETSID`, which nix has no name for.
 const NEW_SESSION: PosixSpawnFlags =
@@ -87,6 +87,7 @@ fn environment(spec: &Spec) -> io::Result<Vec<Cow<'static, CStr>>> {
     }
     own.extend(spec.env.iter().map(|(name, value)| (OsStr::new(name), OsStr::new(value))));
     own.extend(spec.token.iter().map(|token| (OsStr::new(TOKEN_VARIABLE), OsStr::new(token))));
+    own.extend(spec.interrupt.then_some(INTERRUPT_VARIABLE).map(|(name, value)| (OsStr::new(name), OsStr::new(value))));
     let inherited = INHERITED.iter().filter(|(name, _)| !own.contains_key(name.as_os_str()));
     let inherited = inherited.map(|(_, entry)| Ok(Cow::Borrowed(entry.as_c_str())));
     inherited.chain(own.iter().map(|(name, value)| assignment(name, value).map(Cow::Owned))).collect()

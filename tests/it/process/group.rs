@@ -129,6 +129,23 @@ async fn leftovers_are_found_by_their_token_and_nothing_else_is_touched() {
     other.abort();
 }
 
+/// dbt cancels its queries only on SIGINT.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_leftover_is_stopped_with_the_signal_that_its_step_would_have_got() {
+    let sandbox = Sandbox::empty();
+    let tokens = [("plain", false), ("dbt", true)].map(|(name, interrupt)| {
+        let traps = format!("trap 'echo INT > {name}; exit' INT; trap 'echo TERM > {name}; exit' TERM");
+        let script = bash(&format!("{traps}; : > {name}; while :; do sleep 0.01; done"));
+        let token = uuid::Uuid::new_v4().to_string();
+        let spec = Spec { token: Some(token.clone()), dir: sandbox.root(), interrupt, ..script };
+        tokio::spawn(async move { process::run(spec, &Stop::default(), |_| {}).await });
+        eventually("it has started", || sandbox.path(name).exists());
+        token
+    });
+    process::stop_leftovers(&tokens);
+    assert_eq!(["plain", "dbt"].map(|name| sandbox.read(name)), ["TERM\n", "INT\n"]);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_leftover_is_found_even_between_two_programs() {
     let sandbox = Sandbox::empty();
