@@ -72,6 +72,7 @@ impl Runner {
             flights: Default::default(),
             with_outputs: Vec::new(),
             variables: Default::default(),
+            other_runs: Default::default(),
         };
         let state = scheduler.run();
         workshop.ledger.set_marks(&state.marks);

@@ -104,6 +104,13 @@ impl Journal {
         self.catch_up(run, &mut state, &mut 0).map(|()| state)
     }
 
+    /// The run in which the node last ended, if it failed or was cancelled there.
+    pub fn last_cut_short(&self, environment: &str, node: &NodeId) -> Result<Option<RunId>> {
+        let clauses = "WHERE id = (SELECT run FROM latest
+                       WHERE environment = ? AND node = ? AND state IN ('failed', 'cancelled'))";
+        Ok(self.run_ids(clauses, [environment, node.as_str()])?.pop())
+    }
+
     pub fn latest(&self, environment: &str) -> Result<Vec<LastSeen>> {
         let sql = "SELECT node, run, state, attempt, time FROM latest WHERE environment = ?";
         let seen = |row: &Row| {

@@ -23,7 +23,7 @@ pub struct Attempt {
     pub token: String,
     /// The scheduler stops the attempt then, except that a wait must time itself out.
     pub deadline: Option<Timestamp>,
-    /// The jobs of the attempt before, if a crash cut it off.
+    /// The jobs of the attempt before, if a crash cut it off, and those that another run left unfinished.
     pub interrupted_jobs: Vec<Job>,
     pub stop: Stop,
     pub log: Log,

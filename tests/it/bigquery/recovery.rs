@@ -91,6 +91,20 @@ fn sql_that_was_edited_after_a_crash_waits_for_the_old_job() {
 }
 
 #[test]
+fn a_new_run_waits_for_the_job_that_a_dead_run_left_and_then_sends_its_own() {
+    let rig = Rig::sql(INSERT, "");
+    crash_in_a_job(&rig);
+    let mut run = rig.start(&["run"]);
+    run.until_it_says("of the interrupted attempt is still running");
+    assert_eq!(rig.mock.jobs().len(), 1);
+    rig.mock.finish_jobs();
+    run.end().exits(0);
+    assert_eq!(rig.mock.ran(), [INSERT, INSERT]);
+    rig.run(&["retry", "--run", "1"]).exits(0);
+    assert_eq!(rig.mock.jobs().len(), 2);
+}
+
+#[test]
 fn an_incremental_table_that_a_crashed_attempt_created_gets_its_rows_once() {
     let rig = Rig::dataform(STAGE, &[("events", r#"config {type: "incremental"} SELECT 1 AS id"#)]);
     crash_in_a_job(&rig);
