@@ -5,11 +5,13 @@ mod claims;
 mod forecast;
 mod handle;
 mod masking;
+mod outbox;
 mod plan;
 mod resume;
 mod runner;
 pub mod session;
 mod start;
+mod strays;
 mod work;
 
 use std::sync::{Arc, Mutex, PoisonError};

@@ -1,6 +1,5 @@
 //! The loop of one run: gather inputs, let the scheduler decide, commit, and only then act.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,17 +9,16 @@ use tokio::time::{Instant, MissedTickBehavior};
 
 use super::claims::{Held, InTransaction};
 use super::handle::{Input, Reply};
+use super::outbox::Outbox;
 use super::work::Workshop;
 use super::{EngineError, Observer, RunHandle, announce, masking, start};
-use crate::journal::{Journal, Lease, Unsent};
+use crate::journal::{Journal, Lease};
 use crate::model::{Command, Event, NodeSpec, Phase, Record, RunOptions, RunState, State};
 use crate::scheduler::{Effect, News, Outcome, Scheduler};
 use crate::steps::{Ledger, Provenance, Report, Services};
 
 /// How often the loop looks for other processes' commands and freed claims, and has its commits written to the disk.
 const POLL: Duration = Duration::from_millis(100);
-/// The pause before an announcement that could not be sent is tried again.
-const RESEND: Duration = Duration::from_secs(5);
 /// How long a run that was stopped waits for the bus.
 const SEND_GRACE: Duration = Duration::from_secs(2);
 
@@ -39,15 +37,6 @@ pub(super) struct Runner {
     unflushed: bool,
 }
 
-#[derive(Default)]
-struct Outbox {
-    queue: VecDeque<Unsent>,
-    sending: bool,
-    /// On the bus, and yet to be taken out of the journal's outbox.
-    sent: Vec<i64>,
-    fault: Option<(String, Instant)>,
-}
-
 impl Runner {
     pub fn spawn(
         services: Arc<Services>,
@@ -58,7 +47,7 @@ impl Runner {
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<RunHandle, EngineError> {
         let run = lease.run;
-        let queue = journal.unsent(&options.environment, Some(run))?.into();
+        let outbox = Outbox::new(journal.unsent(&options.environment, Some(run))?);
         let (sender, inputs) = mpsc::unbounded_channel();
         let mut workshop = Workshop {
             services,
@@ -72,7 +61,7 @@ impl Runner {
             flights: Default::default(),
             with_outputs: Vec::new(),
             variables: Default::default(),
-            other_runs: Default::default(),
+            strays: Default::default(),
         };
         let state = scheduler.run();
         workshop.ledger.set_marks(&state.marks);
@@ -91,7 +80,7 @@ impl Runner {
             inputs,
             replies: Vec::new(),
             posted_replies: Vec::new(),
-            outbox: Outbox { queue, ..Outbox::default() },
+            outbox,
             stopped_at: None,
             unflushed: true,
         };
@@ -124,7 +113,7 @@ impl Runner {
                 self.scheduler.record(ending, Timestamp::now());
                 return self.turn();
             }
-            self.send_next();
+            self.outbox.send_next(&self.workshop);
             while !self.wait(&mut poll).await? {}
             while let Ok(input) = self.inputs.try_recv() {
                 self.take(input);
@@ -209,12 +198,8 @@ impl Runner {
                 };
                 self.scheduler.finish(attempt, outcome, now);
             }
-            Input::Sent((events, fault)) => {
-                (self.outbox.sending, self.outbox.fault) = (false, fault.map(|fault| (fault, Instant::now())));
-                for event in events {
-                    self.outbox.sent.extend(self.outbox.queue.pop_front().map(|unsent| unsent.id));
-                    self.scheduler.record(event, now);
-                }
+            Input::Sent(sent) => {
+                self.outbox.confirm(sent).into_iter().for_each(|event| self.scheduler.record(event, now))
             }
             Input::Reconfigure(services) => self.reconfigure(services, now),
         }
@@ -304,35 +289,17 @@ impl Runner {
         }
     }
 
-    fn is_resting(&self) -> bool {
-        self.outbox.fault.as_ref().is_some_and(|(_, since)| since.elapsed() < RESEND)
-    }
-
-    fn send_next(&mut self) {
-        if self.outbox.queue.is_empty() || self.outbox.sending || self.is_resting() {
-            return;
-        }
-        let Workshop { services, journal, inputs, .. } = &self.workshop;
-        let (services, journal, inputs) = (services.clone(), journal.clone(), inputs.clone());
-        let messages: Vec<_> =
-            self.outbox.queue.iter().take(services.bus.at_once()).map(|unsent| unsent.message.clone()).collect();
-        self.outbox.sending = true;
-        tokio::spawn(
-            async move { inputs.send(Input::Sent(announce::send(&services, &journal, &messages).await)).ok() },
-        );
-    }
-
     /// The run's last event, once its nodes have ended and the bus has had its chance.
     fn ending(&self) -> Option<Event> {
         let phase = self.scheduler.verdict()?;
-        let gave_up = self.is_resting() || self.stopped_at.is_some_and(|since| since.elapsed() > SEND_GRACE);
+        let gave_up = self.outbox.is_resting() || self.stopped_at.is_some_and(|since| since.elapsed() > SEND_GRACE);
         if !self.outbox.queue.is_empty() && !gave_up {
             return None;
         }
         if !self.outbox.queue.iter().any(|unsent| unsent.run == self.lease.run) {
             return Some(Event::Ended { phase, reason: None });
         }
-        let fault = self.outbox.fault.as_ref().map_or("the run was stopped", |(fault, _)| fault);
+        let fault = self.outbox.fault().unwrap_or("the run was stopped");
         let reason = format!("could not announce: {fault}. The message is kept, and a retry sends it");
         Some(Event::Ended {
             phase: if phase == Phase::Succeeded { Phase::Failed } else { phase },

@@ -10,9 +10,10 @@ use tokio::sync::mpsc;
 
 use super::Observer;
 use super::handle::{Input, ask};
+use super::strays::Strays;
+use crate::journal::Journal;
 use crate::journal::logs::{self, Log};
-use crate::journal::{self, Journal};
-use crate::model::{self, Ix, NodeId, RunId, RunOptions, RunState, State, Variables};
+use crate::model::{Ix, NodeId, RunId, RunOptions, RunState, State, Variables};
 use crate::process::Stop;
 use crate::scheduler::{AttemptId, Work};
 use crate::steps::{self, Actions, Attempt, Context, Failure, Ledger, Member, Progress, Report, Services};
@@ -34,8 +35,7 @@ pub(super) struct Workshop {
     pub with_outputs: Vec<NodeId>,
     /// By area, because session variables take a while to work out.
     pub variables: HashMap<String, Variables>,
-    /// Those that were searched for stray jobs, each with the number of its records that are read.
-    pub other_runs: HashMap<RunId, (RunState, usize)>,
+    pub strays: Strays,
 }
 
 enum Job {
@@ -66,8 +66,13 @@ impl Workshop {
     pub fn start(&mut self, state: &RunState, id: AttemptId, token: String, node: NodeId, work: Work) {
         let status = state.status_of(&node).cloned().unwrap_or_default();
         let mut interrupted_jobs = status.details.jobs;
-        let strays = self.stray_jobs(&node).map(|strays| interrupted_jobs.extend(strays));
-        let job = strays.map_err(Failure::new).and_then(|()| self.job(state, &node, &work));
+        let mut job = self.job(state, &node, &work);
+        if self.services.environment.bigquery.is_some() {
+            match self.strays.of(&self.journal, &self.options.environment, self.run, &node) {
+                Ok(strays) => interrupted_jobs.extend(strays),
+                Err(error) => job = Err(Failure::new(error)),
+            }
+        }
         let members = match work {
             Work::Batch(members) => members,
             _ => Vec::new(),
@@ -104,21 +109,6 @@ impl Workshop {
             drop(attempt);
             let _ = inputs.send(Input::Finished(id, result));
         });
-    }
-
-    /// The node's jobs from another run that may still be at work. Without their digests they are waited for, and
-    /// never taken for this run's own.
-    fn stray_jobs(&mut self, node: &NodeId) -> journal::Result<Vec<model::Job>> {
-        if self.services.environment.bigquery.is_none() {
-            return Ok(Vec::new());
-        }
-        let last = self.journal.last_cut_short(&self.options.environment, node)?;
-        let Some(run) = last.filter(|&run| run != self.run) else { return Ok(Vec::new()) };
-        let (state, read) = self.other_runs.entry(run).or_insert_with(|| (RunState::narrow(), 0));
-        self.journal.catch_up(run, state, read)?;
-        let jobs = state.status_of(node).into_iter().flat_map(|status| &status.details.jobs);
-        let open = jobs.filter(|job| job.bytes_billed.is_none());
-        Ok(open.map(|job| model::Job { digest: String::new(), ..job.clone() }).collect())
     }
 
     fn log(&self, node: &NodeId, attempt: u32) -> Log {

@@ -1,6 +1,6 @@
 //! Which open runs have an area, so that the listener never makes one overlap itself.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::{Mutex, PoisonError};
 
 use crate::journal::{Journal, Result};
@@ -26,14 +26,18 @@ impl Rivals {
             known.retain(|run, _| open.binary_search(run).is_ok());
         }
         for run in open.into_iter().filter(|&run| Some(run) != own) {
-            if !known.contains_key(&run) {
-                let Some(options) = journal.run(run)?.map(|summary| summary.options) else { continue };
-                let only = options.selectors.into_iter().next();
-                let only = only.filter(|_| matches!(options.cause, Cause::Message | Cause::Schedule));
-                known.insert(run, Rival { only, state: Box::new(RunState::narrow()), records_read: 0 });
+            let Rival { only, state, records_read } = match known.entry(run) {
+                Entry::Occupied(rival) => rival.into_mut(),
+                Entry::Vacant(place) => {
+                    let options = journal.run(run)?.map(|summary| summary.options).unwrap_or_default();
+                    let only = options.selectors.into_iter().next();
+                    let only = only.filter(|_| matches!(options.cause, Cause::Message | Cause::Schedule));
+                    place.insert(Rival { only, state: Box::new(RunState::narrow()), records_read: 0 })
+                }
+            };
+            if only.as_ref().is_some_and(|only| only != area) {
+                continue;
             }
-            let rival = known.get_mut(&run).filter(|rival| rival.only.as_ref().is_none_or(|only| only == area));
-            let Some(Rival { state, records_read, .. }) = rival else { continue };
             journal.recover_run(run)?;
             journal.catch_up(run, state, records_read)?;
             if state.status_of(&NodeId::new(area)).is_some_and(|status| !status.state.has_ended()) {
