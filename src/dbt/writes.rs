@@ -3,6 +3,7 @@
 //! Jinja is read here, never run. From the target of each statement that writes, the search goes back through variables
 //! and the arguments of macros to the `ref` that it came from. Order and conditions are ignored, so it errs toward a write.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -14,6 +15,9 @@ use super::{Manifest, Node};
 
 /// Macros that call each other more deeply count as writing to anything.
 const MAX_DEPTH: usize = 64;
+
+/// How much more than its own length is read for one text, whose expressions can hold each other and name any macro.
+const MAX_REREAD_BYTES: usize = 1 << 20;
 
 type Pattern = LazyLock<Option<Regex>>;
 
@@ -59,6 +63,16 @@ struct Effect<'m> {
     unknown: bool,
     /// For a macro: its parameters that lead to a write, each with its place among them.
     parameters: HashSet<(usize, &'m str, Role)>,
+}
+
+/// The bytes that may still be read for one text, which counts as writing to anything once they are used up.
+struct Budget(Cell<usize>);
+
+impl Budget {
+    fn covers(&self, text: &str) -> bool {
+        self.0.set(self.0.get().saturating_sub(text.len() + 1));
+        self.0.get() > 0
+    }
 }
 
 /// The text up to the first of `stops` that is in no string or bracket, or up to a bracket that it did not open.
@@ -158,21 +172,27 @@ impl<'m> Writes<'m> {
         effect: &mut Effect<'m>,
     ) {
         let writes = WRITE.iter().flat_map(|write| write.find_iter(text));
-        let mut targets: Vec<_> = writes.map(|found| (expression(&text[found.end()..], "~+%"), Role::Table)).collect();
+        let budget = Budget(Cell::new(text.len() + MAX_REREAD_BYTES));
+        let targets = writes.map(|found| (expression(&text[found.end()..], "~+%"), Role::Table));
+        let mut targets: Vec<_> = targets.take_while(|(target, _)| budget.covers(target)).collect();
         for (name, rest) in calls(text) {
             let Some(called) = self.of_macro(name, depth) else { continue };
             effect.names.extend(&called.names);
             effect.unknown |= called.unknown;
-            let given = if called.parameters.is_empty() { Vec::new() } else { arguments(rest) };
-            for &(place, parameter, role) in &called.parameters {
+            if called.parameters.is_empty() || !budget.covers("") || !budget.covers(expression(rest, "")) {
+                continue;
+            }
+            let given = arguments(rest);
+            for &(place, parameter, role) in called.parameters.iter().take_while(|_| budget.covers("")) {
                 let by_name = given.iter().find_map(|&(name, value)| value.filter(|_| name == parameter));
                 let by_place = given.get(place).filter(|(_, value)| value.is_none()).map(|(value, _)| *value);
                 targets.extend(by_name.or(by_place).map(|value| (value, role)));
             }
         }
         if !targets.is_empty() {
-            self.trace(text, parameters, targets, effect);
+            self.trace(text, parameters, targets, &budget, effect);
         }
+        effect.unknown |= !budget.covers("");
     }
 
     /// Follows expressions of `text` back to the names and parameters that they come from.
@@ -181,6 +201,7 @@ impl<'m> Writes<'m> {
         text: &'m str,
         parameters: &[(&'m str, Option<&'m str>)],
         mut open: Vec<(&'m str, Role)>,
+        budget: &Budget,
         effect: &mut Effect<'m>,
     ) {
         let mut sources: HashMap<&str, Vec<&str>> = HashMap::new();
@@ -190,9 +211,10 @@ impl<'m> Writes<'m> {
             variables.split([',', '.']).for_each(|variable| sources.entry(variable.trim()).or_default().extend(value));
         }
         let mut seen = HashSet::new();
-        while let Some((value, role)) = open.pop() {
+        let refs = |text| ref_arguments(text).take_while(|(names, _)| budget.covers(names));
+        while let Some((value, role)) = open.pop().filter(|(value, _)| budget.covers(value)) {
             match role {
-                Role::Table => open.extend(ref_arguments(value)),
+                Role::Table => open.extend(refs(value)),
                 Role::Name => effect.unknown |= value.contains(['~', '+', '(', '|']),
             }
             for token in TOKEN.iter().flat_map(|token| token.captures_iter(value)) {
@@ -209,7 +231,9 @@ impl<'m> Writes<'m> {
                 }
                 // A macro may give back the table.
                 let called = self.macros.get(name).filter(|_| token.get(4).is_some()).into_iter().flatten();
-                for (names, role) in called.flat_map(|one| ref_arguments(&one.macro_sql)) {
+                for (names, role) in
+                    called.take_while(|one| budget.covers(&one.macro_sql)).flat_map(|one| refs(&one.macro_sql))
+                {
                     effect.unknown |= !names.trim_start().starts_with(['\'', '"']);
                     open.push((names, role));
                 }

@@ -60,3 +60,11 @@ fn a_step_that_multiplies_a_variable_fails_by_the_limit() {
         sandbox.run(&["run"]).exits(1).says("past the limit of 16 MiB");
     }
 }
+
+#[test]
+fn jinja_too_tangled_to_follow_counts_as_writing_to_every_parent() {
+    let code = format!("delete from {{{{ {}", "ref(".repeat(100_000)).repeat(3);
+    let nodes = serde_json::json!({"a": {"name": "a"}, "b": {"raw_code": code, "depends_on": {"nodes": ["a"]}}});
+    let manifest = dagdeck::dbt::Manifest::parse(serde_json::json!({"nodes": nodes}).to_string().as_bytes()).unwrap();
+    assert_eq!(dagdeck::dbt::Writes::new(&manifest).of(&manifest.nodes[1]), ["a"].into());
+}

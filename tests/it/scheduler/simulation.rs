@@ -209,8 +209,11 @@ impl<'a> Simulation<'a> {
 
     pub fn command(&mut self, command: &Command) {
         self.steered = true;
-        let refused = self.scheduler.command(command, self.now).is_err();
-        assert!(self.turn() == 0 || !refused, "{command:?} was refused and yet changed the run");
+        let refusal = self.scheduler.command(command, self.now).err();
+        // The scheduler folds only the areas that it needs, and the journal all of them.
+        let unknown = refusal.as_deref().and_then(|why| why.strip_prefix("this run has no node "));
+        assert!(unknown.is_none_or(|node| self.journal.graph.find(node).is_none()), "{refusal:?}");
+        assert!(self.turn() == 0 || refusal.is_none(), "{command:?} was refused and yet changed the run");
     }
 
     pub fn any_command(&mut self, dice: &mut Dice) {
