@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use jiff::{Timestamp, ZonedDateTime};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio::task::JoinSet;
 
 use super::current::Current;
 use super::posts::Posts;
 use super::reading::Reader;
 use super::status::{Board, Logger, Shown, Subject};
-use super::worker::Crew;
+use super::worker::{Crew, STARTING_AT_ONCE};
 use super::{AreaStatus, Status};
 use crate::bus::{BusError, Delivery, News, Receiver};
 use crate::config::{Area, Project};
@@ -123,6 +123,7 @@ impl Listener {
                 engine,
                 journal,
                 rivals: Default::default(),
+                starting: Semaphore::new(STARTING_AT_ONCE),
                 defaults,
                 observer,
                 board,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
 use super::current::{Current, start_alike};
 use super::keyed::{Keyed, start_or_resume};
@@ -21,6 +21,11 @@ const TRY_AGAIN_AFTER: Duration = Duration::from_secs(5);
 /// How often a run that the listener does not own is looked at.
 const WATCH_EVERY: Duration = Duration::from_millis(500);
 
+/// How many runs may be in their `HEAD_START` at once. Thousands of short runs that all began together would only slow
+/// each other, while one that lasts longer is likely to be waiting, and holds up no other.
+pub const STARTING_AT_ONCE: usize = 64;
+const HEAD_START: Duration = Duration::from_secs(1);
+
 /// A queued start has a cancelled run only if stopping its listener cancelled it.
 const CUT_OFF: [Phase; 2] = [Phase::Interrupted, Phase::Cancelled];
 
@@ -31,6 +36,7 @@ pub struct Crew {
     pub current: Current,
     pub journal: Journal,
     pub rivals: Rivals,
+    pub starting: Semaphore,
     pub defaults: Request,
     pub observer: Arc<dyn Observer>,
     pub board: Board,
@@ -58,8 +64,12 @@ impl Crew {
 
     /// Says whether there was a start.
     async fn serve_next(&self, area: &str) -> Result<bool, EngineError> {
+        let Some(turn) = self.stop.requested.run_until_cancelled(self.starting.acquire()).await else {
+            return Ok(false);
+        };
         let Some(start) = self.journal.next_start(self.engine.environment(), area)? else { return Ok(false) };
         if let Some(run) = self.other_run_of(area, &start)? {
+            drop(turn);
             self.board.trouble(
                 Subject::Area(area.to_owned()),
                 &format!("{area} waits for run {run} (process {}), which has it", self.journal.owner_pid(run)?),
@@ -72,11 +82,16 @@ impl Crew {
             Keyed::Ours(run) => {
                 self.board.mended(Subject::Area(area.to_owned()));
                 self.board.status.send_modify(|status| status.running += 1);
+                self.stop.requested.run_until_cancelled(tokio::time::timeout(HEAD_START, run.ended())).await;
+                drop(turn);
                 let phase = self.see_through(&run).await;
                 self.board.status.send_modify(|status| status.running -= 1);
                 phase? != Some(Phase::Cancelled) || !self.stop.requested.is_cancelled()
             }
-            Keyed::Elsewhere(_) => self.watch(&start).await?,
+            Keyed::Elsewhere(_) => {
+                drop(turn);
+                self.watch(&start).await?
+            }
             Keyed::Ended => true,
         };
         if finished {
