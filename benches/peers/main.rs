@@ -23,6 +23,8 @@ mod processes;
 mod tui;
 mod waits;
 
+use std::process::Command;
+
 const JOBS: &[(&str, fn())] = &[
     ("processes", processes::run),
     ("models", models::run),
@@ -34,7 +36,13 @@ const JOBS: &[(&str, fn())] = &[
     ("compile", compile::run),
 ];
 
+/// Names the one job of a process. A child's peak memory is never below its parent's, so no job may follow another.
+const JOB: &str = "BENCH_JOB";
+
 fn main() {
+    if let Some((_, job)) = JOBS.iter().find(|(name, _)| std::env::var(JOB).is_ok_and(|own| own == *name)) {
+        return job();
+    }
     let names: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let known: Vec<&str> = JOBS.iter().map(|(name, _)| *name).collect();
     if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
@@ -42,7 +50,8 @@ fn main() {
         std::process::exit(2);
     }
     report::header();
-    for (_, job) in JOBS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name)) {
-        job();
+    for (name, _) in JOBS.iter().filter(|(name, _)| names.is_empty() || names.iter().any(|wanted| wanted == name)) {
+        let status = Command::new(std::env::current_exe().unwrap()).env(JOB, name).status().unwrap();
+        assert!(status.success(), "the job `{name}` failed");
     }
 }
