@@ -15,8 +15,16 @@ pub fn write_all(files: &[(PathBuf, impl AsRef<[u8]>)], overwrite: bool) -> Resu
         let (verb, them) = if taken.len() == 1 { ("exists", "it") } else { ("exist", "them") };
         return Err(MigrateError(format!("{} already {verb}; add --force to overwrite {them}", taken.join(", "))));
     }
-    let write = |(path, bytes): &(PathBuf, _)| crate::dbt::fetch::replace(&absolute(path), AsRef::as_ref(bytes));
-    changed.into_iter().try_for_each(write).map_err(|error| MigrateError(error.to_string()))
+    changed.into_iter().try_for_each(|(path, bytes)| write(path, bytes.as_ref()))
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<(), MigrateError> {
+    // Renaming would put a plain file in the place of a device such as /dev/null.
+    if path.metadata().is_ok_and(|old| !old.is_file()) {
+        return fs::write(path, bytes)
+            .map_err(|error| MigrateError(format!("{}: cannot write: {error}", path.display())));
+    }
+    crate::dbt::fetch::replace(&absolute(path), bytes).map_err(|error| MigrateError(error.to_string()))
 }
 
 /// The real path, of which the end need not exist yet.

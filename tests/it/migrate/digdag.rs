@@ -134,6 +134,15 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 }
 
 #[test]
+fn an_output_that_is_no_plain_file_is_never_replaced_by_one() {
+    let sandbox = Sandbox::empty();
+    let _socket = std::os::unix::net::UnixListener::bind(sandbox.path("out")).unwrap();
+    sandbox.write("job.dig", "+a: {echo>: a}");
+    sandbox.run(&["import", "digdag", "job.dig", "-o", "out", "--force"]).exits(2).says("out: cannot write");
+    assert!(!sandbox.path("out").is_file());
+}
+
+#[test]
 fn a_workflow_that_includes_or_calls_itself_is_refused() {
     for text in ["!include : job.dig", "+a: {call>: job}\n+b: {call>: job}"] {
         let sandbox = Sandbox::empty();
