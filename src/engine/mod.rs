@@ -119,8 +119,12 @@ impl Engine {
 
     /// The journal, created if need be, with the runs of dead processes marked as interrupted.
     pub fn journal(&self) -> Result<Journal, EngineError> {
-        let journal = self.opened_journal()?;
-        Ok(journal.recover().map(|()| journal)?)
+        let opened = self.journal.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        match opened {
+            Some(journal) => Ok(journal.recover().map(|()| journal)?),
+            // Opening recovers.
+            None => self.opened_journal(),
+        }
     }
 
     /// For what does not depend on every open run having an owner.

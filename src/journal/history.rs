@@ -104,6 +104,12 @@ impl Journal {
         self.catch_up(run, &mut state, &mut 0).map(|()| state)
     }
 
+    /// As `load`, folded as `RunState::narrow`.
+    pub fn load_narrow(&self, run: RunId) -> Result<RunState> {
+        let mut state = RunState::narrow();
+        self.catch_up(run, &mut state, &mut 0).map(|()| state)
+    }
+
     /// The run in which the node last ended, if it failed or was cancelled there.
     pub fn last_cut_short(&self, environment: &str, node: &NodeId) -> Result<Option<RunId>> {
         let clauses = "WHERE id = (SELECT run FROM latest

@@ -65,8 +65,7 @@ impl Journal {
 
     /// Loads a run that was just leased, as `RunState::narrow`, first marking it as interrupted if its last owner died.
     pub fn load_recovered(&self, lease: &Lease) -> Result<RunState> {
-        let mut state = RunState::narrow();
-        self.catch_up(lease.run, &mut state, &mut 0)?;
+        let mut state = self.load_narrow(lease.run)?;
         if state.phase == Some(Phase::Started) {
             // It may have died days ago, so its end is dated by its last sign of life.
             let (time, events) = (state.last_heard, interruption(&state));

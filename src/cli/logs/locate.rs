@@ -24,9 +24,7 @@ pub fn latest(
     let ended = journal.latest(environment)?;
     let mut open = Vec::new();
     for run in journal.open_runs(environment)?.into_iter().rev() {
-        let mut state = RunState::narrow();
-        journal.catch_up(run, &mut state, &mut 0)?;
-        open.push((run, state));
+        open.push((run, journal.load_narrow(run)?));
     }
     let running = open.iter().flat_map(|(_, state)| state.graph.walk().into_iter().map(|ix| state.graph.id(ix)));
     let known = running.chain(ended.iter().map(|seen| &seen.node)).cloned();
